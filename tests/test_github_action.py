@@ -112,7 +112,7 @@ def test_no_action_that_we_use_or_show_runs_on_node_20():
         needs.ROOT / "action.yml",
         needs.ROOT / "action/witness/action.yml",
         needs.ROOT / "README.md",
-        *(needs.ROOT / "docs").glob("*.md"),
+        *(needs.ROOT / "docs").rglob("*.md"),
     )
     used = {found for page in pages for found in re.findall(r"uses: actions/([\w-]+)@v(\d+)", page.read_text())}
     assert {name for name, major in used if int(major) >= first_on_node_24[name]} == first_on_node_24.keys()

@@ -30,4 +30,4 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 def test_the_readme_lists_every_page_of_the_manual():
     listed = {ROOT / link for link in local_links_of(ROOT / "README.md")}
-    assert [page.name for page in ROOT.glob("docs/*.md") if page not in listed] == []
+    assert [page.name for page in ROOT.glob("docs/**/*.md") if page not in listed] == []

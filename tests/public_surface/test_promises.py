@@ -46,7 +46,7 @@ def shown_in(pages, found):
 
 
 def user_docs():
-    paths = (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
+    paths = (ROOT / "README.md", *(ROOT / "docs").rglob("*.md"))
     return [path.read_text() for path in paths if path.name not in _NOT_FOR_USERS]
 
 
