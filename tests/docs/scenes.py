@@ -363,11 +363,6 @@ def dashboard(reader):
 @scene
 def evidence(reader):
     with_history(reader)
-
-
-@scene
-def verifier(reader):
-    with_history(reader)
     reader.has("node")
 
 
