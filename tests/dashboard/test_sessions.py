@@ -18,7 +18,7 @@ from witseal.audit.narrative.telling import nested
 from witseal.audit.records import Record
 from witseal.audit.sources import open_source
 from witseal.audit.stories import read_story
-from witseal.dashboard import session_pages
+from witseal.dashboard import file_page, session_pages
 from witseal.evidence.canonical import canonical
 from witseal.evidence.typed.parsing import typed_event
 from witseal.store import objects
@@ -210,3 +210,13 @@ def test_files_lists_the_latest_change_of_each_and_a_story_names_files_within_th
     story = Page(site.page("/session", id="786")).text
     assert "read src/auth.py" in story
     assert f"read {witseal.home}/outside.txt" in story
+
+
+def test_files_shows_its_total_and_says_when_older_actions_were_not_read(work, site, monkeypatch):
+    monkeypatch.setattr(file_page, "FILES_ON_A_PAGE", 2)
+    first = Page(site.page("/file"))
+    pages = (first, Page(site.page(first.following)))
+    assert [(each.total, sum("path=" in link for link in each.links)) for each in pages] == [(3, 2), (3, 1)]
+    assert ("older one" in first.text, site.get("/file", page=3).status) == (False, 404)
+    monkeypatch.setattr(file_page, "MOST_COUNTED", 3)
+    assert "from the last 3 actions that could write" in site.page("/file")

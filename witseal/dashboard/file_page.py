@@ -28,7 +28,7 @@ from witseal.filtering.keys import check_length
 from witseal.risk.places import within
 
 CHANGES_ON_A_PAGE = 20
-_LISTED_LATELY, _ACTIONS_LOOKED_AT = 30, 300
+FILES_ON_A_PAGE = 30
 
 
 def file_history(visit: Visit, index: Index) -> Response:
@@ -40,9 +40,9 @@ def file_history(visit: Visit, index: Index) -> Response:
         paths = _paths_named(visit, history, typed.strip()) if typed.strip() else []
         if len(paths) == 1:
             return RedirectResponse(visit.url("/file", path=escape_bytes(paths[0])), 303)
-        lately = [] if typed.strip() else _changed_lately(visit, reader)
-        found = {"paths": list(map(escape_bytes, paths)), "lately": lately}
-        return visit.render("files.html", index, typed=typed.strip(), **found)
+        if typed.strip():
+            return visit.render("files.html", index, typed=typed.strip(), paths=list(map(escape_bytes, paths)))
+        return _changed_files_page(visit, reader)
     path, page = os.path.normpath(real_text(typed)), visit.number("page") or 1
     if typed != typed.rstrip() and not count_changes(history, path, 1):
         return RedirectResponse(visit.url("/file", path=typed.rstrip()), 303)
@@ -55,8 +55,7 @@ def file_history(visit: Visit, index: Index) -> Response:
             return visit.render("file_machines.html", index, path=escape_bytes(path), machines=machines)
     most = max(MOST_COUNTED, (page + 1) * CHANGES_ON_A_PAGE)
     total = count_changes(history, path, most)
-    if page > (pages := max(ceil(total / CHANGES_ON_A_PAGE), 1)):
-        raise HTTPException(404, f"There is no page {page}: the last is {pages}.")
+    pages = _count_pages(total, CHANGES_ON_A_PAGE, page)
     answer = explain_path(history, path, page * CHANGES_ON_A_PAGE, is_here=reader.saved is not None)
     return visit.render(
         "file.html",
@@ -71,19 +70,34 @@ def file_history(visit: Visit, index: Index) -> Response:
     )
 
 
-def _changed_lately(visit: Visit, reader: Reader) -> list[dict[str, Any]]:
+def _count_pages(total: int, on_a_page: int, asked_for: int) -> int:
+    if asked_for > (pages := max(ceil(total / on_a_page), 1)):
+        raise HTTPException(404, f"There is no page {asked_for}: the last is {pages}.")
+    return pages
+
+
+def _changed_files_page(visit: Visit, reader: Reader) -> Response:
     """Somewhere to start, for whoever does not know the file's name. Each file comes once, with its latest change."""
     found: dict[tuple[str, str], dict[str, Any]] = {}
-    may_write = replace(visit.narrowing, risks=RISKS[1:])
-    for record in islice(reader.index.records(may_write, newest_first=True, page=_LISTED_LATELY), _ACTIONS_LOOKED_AT):
+    may_write = reader.index.records(replace(visit.narrowing, risks=RISKS[1:]), newest_first=True)
+    for record in islice(may_write, MOST_COUNTED):
         action = (record.observer or record).action
         content = reader.content(action.effects_blob) if action else None
         if effects := content and content.effects:
             for path, file in zip(effects.file_paths, effects.files, strict=True):
                 found.setdefault((record.machine, path), {"path": path, "file": file, "record": record})
-        if len(found) >= _LISTED_LATELY:
-            break
-    return list(islice(found.values(), _LISTED_LATELY))
+    page = visit.number("page") or 1
+    return visit.render(
+        "files.html",
+        reader.index,
+        typed="",
+        paths=[],
+        changed=list(found.values())[(page - 1) * FILES_ON_A_PAGE : page * FILES_ON_A_PAGE],
+        total=len(found),
+        actions_read=MOST_COUNTED if next(may_write, None) else None,
+        page=page,
+        pages=_count_pages(len(found), FILES_ON_A_PAGE, page),
+    )
 
 
 def _paths_named(visit: Visit, history: History, name: str) -> list[str]:
