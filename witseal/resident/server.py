@@ -1,7 +1,7 @@
 """Accept requests, and exit when no longer wanted.
 
 One process supervises, and forks the handlers that serve requests, each one request at a time. Usually there is
-one handler. Another is forked whenever a caller would have to wait, so a slow request delays no other, and one that
+one handler. Another is forked whenever all are busy and a caller waits, so a slow request delays no other, and one that
 passes its deadline can be killed alone.
 """
 
@@ -31,8 +31,10 @@ from witseal.resident.starting import LISTENER_FD, LOCK_FD, remove_socket_and_lo
 IDLE_SECONDS = 600
 
 _MAX_HANDLERS = 64
+_LASTING = 0  # The slot of the handler that keeps the warm state. The others are spare.
 _SPARE_HANDLER_SECONDS = 5  # However busy it is, or steady traffic would keep every one that was ever needed.
-_SPARE_HANDLER_DELAY_SECONDS = 0.001
+_GIVE_WAY_SECONDS = 0.001
+_STUCK_SECONDS = 0.25  # A handler that is free, and takes no waiting caller for this long, is not counted on.
 _WAIT_BEFORE_FORK_SECONDS = 0.005  # Most requests end sooner than a new handler would be ready.
 _LOOK_AROUND_SECONDS = 1.0
 _SEND_SECONDS = 5
@@ -75,8 +77,8 @@ class _Supervisor:
         self._listener.setblocking(False)
         self._lock_file = os.fstat(LOCK_FD)
         self._install = _files_of_install()
-        self._handlers: set[int] = set()
-        self._lasting: int | None = None  # The handler that keeps the warm state. The others are spare.
+        self._handlers: dict[int, int] = {}  # Process ids by slot.
+        self._is_free = mmap.mmap(-1, _MAX_HANDLERS)  # A byte for each slot, shared with the handlers.
         self._alive_reader, self._alive_writer = os.pipe()  # Handlers see its end, however the supervisor ends.
         self._last_request = memoryview(mmap.mmap(-1, 8)).cast("d")  # Shared with the handlers.
         self._last_request[0] = time.monotonic()
@@ -100,57 +102,70 @@ class _Supervisor:
                 remove_socket_and_lock(self._path)
             self._listener.close()
             os.close(self._alive_writer)
-            for pid in self._handlers:
+            for pid in self._handlers.values():
                 os.waitpid(pid, 0)
 
     def _supervise_until(self, deadline: float) -> None:
         while self._caller_waits(max(deadline - time.monotonic(), 0)) and time.monotonic() < deadline:
-            accepted = self._last_request[0]
+            accepted, stuck_at = self._last_request[0], time.monotonic() + _STUCK_SECONDS
             time.sleep(_WAIT_BEFORE_FORK_SECONDS)
-            if self._caller_waits(0) and accepted == self._last_request[0]:
-                self._fork_handler()
+            while self._caller_waits(0) and accepted == self._last_request[0]:
+                self._forget_ended_handlers()
+                if time.monotonic() > stuck_at or not any(self._is_free[slot] for slot in self._handlers):
+                    self._fork_handler()
+                    break
+                time.sleep(_WAIT_BEFORE_FORK_SECONDS)  # A free handler waits for a processor, and so would a new one.
 
     def _caller_waits(self, seconds: float) -> bool:
         return bool(select.select([self._listener], [], [], seconds)[0])
 
     def _fork_handler(self) -> None:
-        self._forget_ended_handlers()
-        if len(self._handlers) >= _MAX_HANDLERS:
+        if (slot := next((each for each in range(_MAX_HANDLERS) if each not in self._handlers), None)) is None:
             return
-        is_spare = self._lasting in self._handlers
+        self._is_free[slot] = True
         if pid := os.fork():
-            self._handlers.add(pid)
-            self._lasting = self._lasting if is_spare else pid
+            self._handlers[slot] = pid
             return
         try:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             os.close(self._alive_writer)
             os.close(LOCK_FD)
-            self._serve_requests(is_spare=is_spare)
+            self._serve_requests(slot)
         finally:
             os._exit(0)
 
     def _forget_ended_handlers(self) -> None:
-        self._handlers = {pid for pid in self._handlers if not os.waitpid(pid, os.WNOHANG)[0]}
+        for slot, pid in list(self._handlers.items()):
+            if os.waitpid(pid, os.WNOHANG)[0]:
+                del self._handlers[slot]
+                self._is_free[slot] = False
 
-    def _serve_requests(self, *, is_spare: bool) -> NoReturn:
+    def _serve_requests(self, slot: int) -> NoReturn:
         """A handler is replaced now and then, and after a large request, which gives its memory back."""
-        until = time.monotonic() + _SPARE_HANDLER_SECONDS
+        is_spare, until = slot != _LASTING, time.monotonic() + _SPARE_HANDLER_SECONDS
         for _ in range(_REQUESTS_PER_HANDLER):
+            self._is_free[slot] = True
             seconds = max(until - time.monotonic(), 0) if is_spare else None
             if seconds == 0 or select.select([LISTENER_FD, self._alive_reader], [], [], seconds)[0] != [LISTENER_FD]:
                 break
-            if is_spare:  # The lasting handler goes first if it is free, since it has the warm state.
-                time.sleep(_SPARE_HANDLER_DELAY_SECONDS)
+            if is_spare and self._lasting_handler_takes_it():
+                continue
             try:
                 peer = self._listener.accept()[0]
             except (BlockingIOError, ConnectionError):
                 continue  # Another handler was first.
-            self._last_request[0] = time.monotonic()
+            self._is_free[slot], self._last_request[0] = False, time.monotonic()
             with peer, suppress(OSError, EOFError, msgspec.DecodeError):
                 if self._serve_one(peer, is_spare=is_spare) > _LARGE_REQUEST_BYTES:
                     break
         os._exit(0)
+
+    def _lasting_handler_takes_it(self) -> bool:
+        """It goes first if it is free, since it has the warm state."""
+        accepted, stuck_at = self._last_request[0], time.monotonic() + _STUCK_SECONDS
+        while self._is_free[_LASTING] and accepted == self._last_request[0] and time.monotonic() < stuck_at:
+            time.sleep(_GIVE_WAY_SECONDS)
+        return accepted != self._last_request[0]
 
     def _serve_one(self, peer: socket.socket, *, is_spare: bool) -> int:
         """Returns the size of the request."""
