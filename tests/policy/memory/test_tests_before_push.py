@@ -227,3 +227,9 @@ def test_without_a_session_the_workspace_stands_in(under, witseal):
     under(TESTS_FIRST, session=None).does("pytest")
     assert Agent(witseal, session=None).may("git push")
     assert not Agent(witseal, session="one").may("git push")
+
+
+def test_an_edit_in_the_same_line_is_named_as_the_cause(under):
+    agent = under(TESTS_FIRST)
+    assert not agent.may("pytest && ruff format . && git push")
+    assert "an edit in this line would make it stale" in agent.told

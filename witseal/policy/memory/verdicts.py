@@ -223,7 +223,7 @@ class _RuleCheck:
                 return Violation("this line does not make sure of", advice)
             return _NOT_PASSED[latest.status]
         if cause := self._why_stale(latest):
-            return Violation(f"passed, but since then {cause}", "run it again, after the last change")
+            return Violation(f"passed, but {cause}", "run it again, after the last change")
         if self._within and latest.ended_at is not None and self._now - latest.ended_at > self._within:
             return Violation(f"passed more than {duration(self._within // 1000)} ago", "run it again")
         return None
@@ -256,10 +256,10 @@ class _RuleCheck:
 
         note, place, stale_after = self._note, self._run.place, self._rule.stale_after
         if stale_after and (reset := since_step(self._entry.reset, self._in_same_scope(note.resets))):
-            return f"{named(stale_after)} {_happened(reset)}"
+            return _made_stale_by(named(stale_after), reset)
         edits = [at for at in note.edits or () if note.scope == "global" or place in (self._runs[at].edits or ())]
         if step.perishes and (edit := since_step(self._history.last_edit(note, place), edits)):
-            return f"an edit {_happened(edit)}"
+            return _made_stale_by("an edit", edit)
         return None
 
     def _moment(self, at: int) -> Moment:
@@ -289,3 +289,7 @@ def _follows(step: StepRun, previous: StepRun) -> bool:
 
 def _happened(moment: Moment) -> str:
     return f"happened in {moment.event_id}" if moment.event_id else "is in this same line"
+
+
+def _made_stale_by(what: str, moment: Moment) -> str:
+    return f"since then {what} {_happened(moment)}" if moment.event_id else f"{what} in this line would make it stale"
