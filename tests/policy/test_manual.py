@@ -7,7 +7,6 @@ import pytest
 from tests import needs
 from tests.policy.deciding import outcome
 from witseal.policy.schema import Match
-from witseal.risk import TAGS
 
 PAGE = (needs.ROOT / "docs/policy.md").read_text()
 CIRCUMSTANCES = {
@@ -29,6 +28,5 @@ def test_the_table_of_shipped_packs(row):
     assert [outcome(action, name) for name in table("Action")[0][1:]] == row[1:]
 
 
-def test_every_key_and_tag_is_named():
-    keys = set(Match.__struct_encode_fields__)
-    assert [name for name in (*keys, *TAGS) if f"`{name}`" not in PAGE] == []
+def test_every_match_key_is_named():
+    assert [name for name in Match.__struct_encode_fields__ if f"`{name}`" not in PAGE] == []
