@@ -98,11 +98,6 @@ def undo(reader):
 
 
 @scene
-def snapshots(reader):
-    reader.has("sed")
-
-
-@scene
 def safeguards(reader):
     if landlock.abi_version() < 3:
         needs.missing("Landlock")
@@ -125,10 +120,8 @@ def run(reader):
 
 @scene
 def policy(reader):
-    reader.script("npm", "echo 3 passing")
-    (reader.product.home / ".claude").mkdir()
     with_unsaved_work(reader)
-    for line in ("git status", "python3 scripts/gen.py", "git push origin main", "git push origin main"):
+    for line in ("git status", "python3 scripts/gen.py", *["git push origin main"] * 2, *["npm test"] * 2):
         act(reader.product, *line.split())
     reader.save("team.json", pack({**rule("ask-push", "deny"), "match": {"progam": "git"}}))
     reader.types("witseal policy lint team.json", 2)
@@ -146,15 +139,9 @@ def team_policy(reader):
 
 
 @scene
-def unsaved_work(reader):
-    with_unsaved_work(reader)
-    reader.exit_codes["witseal policy check --shell 'rm"] = 1
-
-
-@scene
 def risk(reader):
-    with_starter(reader)
-    reader.exit_codes["witseal policy check"] = 1
+    with_unsaved_work(reader)
+    reader.exit_codes = {f"witseal policy check --shell '{start}": 1 for start in ("cd", "rm")}
 
 
 @scene

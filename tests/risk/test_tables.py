@@ -14,6 +14,7 @@ from witseal.risk.handlers.registry import HANDLERS
 from witseal.risk.paths import ACTIONS
 from witseal.risk.rules import TableCall
 
+README = Path(tables.__file__).with_name("README.md")
 ENTRIES = {Entry(text, table).name: (table, text) for table in TABLES for text in table.texts.values()}
 RUNNING = {"run", "remote-run", "shell", "remote-shell", "each-shell", "chdir"}
 SELECTOR = re.compile(r"\d+(\.\.)?|last|but-last|-[-\w]+|=\S+")
@@ -73,15 +74,18 @@ def test_every_table_is_loaded():
     assert {path.stem for path in Path(tables.__file__).parent.glob("[a-z]*.py")} == set(tables.TABLE_TEXTS)
 
 
-def test_the_manual_names_every_word_that_a_table_can_use():
+def test_the_readme_names_every_word_that_a_table_can_use():
+    readme = README.read_text()
+    assert [word for word in (*EFFECTS, *ACTIONS, *RUNNING, *tables.TABLE_TEXTS) if f"`{word}`" not in readme] == []
+
+
+def test_the_manual_explains_every_tag():
     manual = (needs.ROOT / "docs" / "risk.md").read_text()
-    assert [
-        word for word in (*EFFECTS, *ACTIONS, *RUNNING, *TAGS, *tables.TABLE_TEXTS) if f"`{word}`" not in manual
-    ] == []
+    assert [tag for tag in TAGS if f"| `{tag}` |" not in manual] == []
 
 
-def test_the_manuals_sample_entry_works(judge, monkeypatch):
-    table = re.search(r"\n\[acme.*?(?=```)", (needs.ROOT / "docs" / "risk.md").read_text(), re.DOTALL)[0]
+def test_the_readmes_sample_entry_works(judge, monkeypatch):
+    table = re.search(r"\n\[acme.*?(?=```)", README.read_text(), re.DOTALL)[0]
     monkeypatch.setattr("witseal.risk.rules.find_entry", Table("sample", table).entry)
     examples = re.findall(r"^(C[0-4]) (.+)$", table, re.MULTILINE)
     assert [(judge(line).risk_class, line) for _, line in examples] == examples != []

@@ -1,4 +1,4 @@
-"""Mask secrets in output that a model is about to read. Values in, values out; docs/masking.md is the manual.
+"""Mask secrets in output that a model is about to read. Values in, values out; docs/secrets.md is the manual.
 
 The record can afford to hide too much, and an agent that works on source code cannot. So nothing is guessed here from
 a name or a place: a secret is a value that is known to be one, a private key, or a token in its issuer's own format.

@@ -1,4 +1,4 @@
-"""Reads the tables in `tables/`. An entry is parsed when it is first used. docs/risk.md gives the format."""
+"""Reads the tables in `tables/`. An entry is parsed when it is first used. tables/README.md gives the format."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What each program does, as data. docs/risk.md gives the format."""
+"""What each program does, as data. README.md gives the format."""
 
 from witseal.risk.tables import (
     agent_tools,
