@@ -84,6 +84,7 @@ def reading() -> Iterator[Case]:
 def step_1() -> Iterator[Case]:
     yield valid(1, "every key of an action", chain(*drafts.every_key_of_an_action()))
     yield valid(1, "every other kind", chain(*drafts.every_other_kind()))
+    yield valid(1, "a key that only other kinds have", chain(drafts.said("run", turn=1)))
     yield valid(1, "a leap day with nine decimals", later(timestamp="2028-02-29T23:59:59.123456789Z"))
     yield invalid(1, "an event was edited", changed(chain(*filler(2)), "1.tool", "a/c"))
     yield invalid(1, "a hash in capitals", [event | {"event_hash": event["event_hash"].upper()} for event in later()])

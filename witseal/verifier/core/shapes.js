@@ -128,11 +128,12 @@ const EVERY_EVENT = {
 
 const OF_AN_AGENT = {
   source: text, mode: oneOf("gate", "witness"), agent_identifier: text, session_id: orNull(text), "run_id?": text,
-  "turn?": { "prompt_event_id?": text, "model?": text, "subagent?": text }, "transcript_row?": text,
+  "transcript_row?": text,
 };
+const IN_A_TURN = { ...OF_AN_AGENT, "turn?": { "prompt_event_id?": text, "model?": text, "subagent?": text } };
 
 const ACTION = {
-  ...OF_AN_AGENT,
+  ...IN_A_TURN,
   classified_intent: CLASSIFIED_INTENT, policy_decision: POLICY_DECISION, approval: orNull(APPROVAL),
   execution_result: orNull(EXECUTION_RESULT), outcome: text, parent_event_id: orNull(text),
   "identity_origin?": identityOrigin, "parent_session_ids?": [text], "undoes?": [text],
@@ -156,9 +157,10 @@ const OTHER_KINDS = {
     repair: oneOf("newline_restored", "torn_line_set_aside"),
     "set_aside?": { file: text, total_bytes: count, content_hash: text },
   },
-  prompt: { ...IN_A_WORKSPACE, "author?": text, "queued?": flag },
-  interruption: { ...IN_A_WORKSPACE, cause: text, "error?": text },
+  prompt: { ...IN_A_TURN, ...IN_A_WORKSPACE, "author?": text, "queued?": flag },
+  interruption: { ...IN_A_TURN, ...IN_A_WORKSPACE, cause: text, "error?": text },
   claim_check: {
+    ...IN_A_TURN,
     ...IN_A_WORKSPACE,
     claim_check: {
       verdict: text, confidence_percent: orNull(count), self_reported: flag, actions: count, covers: [text],
@@ -167,7 +169,7 @@ const OTHER_KINDS = {
     },
   },
   handoff: {
-    ...OF_AN_AGENT,
+    ...IN_A_TURN,
     "parent_event_id?": text, "parent_session_ids?": [text], handoff: { to_agent: text, to_session_id: orNull(text) },
   },
   run: {
