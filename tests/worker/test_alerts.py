@@ -280,8 +280,8 @@ def test_a_damaged_state_file_loses_no_alert(witseal, receiver):
 
 
 def test_alerts_know_each_kind_of_event_that_the_format_has():
-    table = (needs.ROOT / "docs/format.md").read_text().partition("| Kind | Keys |")[2].partition("\n\n")[0]
-    assert set(get_args(Kind)) >= {"action", *re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)} > {"action"}
+    section = (needs.ROOT / "docs/format.md").read_text().partition("\n## Other kinds\n")[2].partition("\n## ")[0]
+    assert set(get_args(Kind)) >= {"action", *re.findall(r"^\*\*`(\w+)`\*\*", section, re.MULTILINE)} > {"action"}
 
 
 def test_alerts_know_the_outcomes_that_filters_do():

@@ -40,7 +40,7 @@ A part, which leaves events out, and time stamps:
     20  A trusted key signed a checkpoint of that tree.                   part
     21  A trusted authority time-stamped one.                             outside
 
-The rest is for looking things up. `typed` and `events` declare the fields and words of the specification's tables.
+The rest is for looking things up. `typed` and `events` declare the fields and words of the specification.
 `dsse` and `proof` take other wrappings through the same steps, `trust_file` reads what the verifier trusts, and `v01`
 has the looser rules of the TypeScript WitSeal. `runs` and `earlier_chains` only word limits of a verdict.
 
