@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from tests.needs import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+_TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
 
 
 class Block(NamedTuple):
@@ -42,10 +43,14 @@ def console_steps(text):
     return [step.partition("\n")[::2] for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]]
 
 
+def _pattern_of_text(text):
+    return _TIME.join(map(re.escape, re.split(_TIME, text)))
+
+
 def pattern_of(shown):
-    """`…` stands for any text within a line, and alone on a line for any number of lines."""
+    """`…` stands for any text within a line, and alone on a line for any lines. A time stands for any time."""
     lines = (
-        "(?:.*\n)*?" if line == "…" else ".*".join(map(re.escape, line.split("…"))) + "\n"
+        "(?:.*\n)*?" if line == "…" else ".*".join(map(_pattern_of_text, line.split("…"))) + "\n"
         for line in shown.splitlines()
     )
     return re.compile("^" + "".join(lines), re.MULTILINE)

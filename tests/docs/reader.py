@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, chdir
 from unittest.mock import patch
 
@@ -31,6 +32,7 @@ class Reader(ExitStack):
         self.transcript = ""
         self.replacements = {}  # Text of the page that stands for something of the reader's own, such as a host.
         self.exit_codes = {}  # By the start of a line. All others must succeed.
+        self.meanwhile = {}  # By a line: what happens off the page before the reader types it, for each time in turn.
         self.names = {"__name__": "example"}  # What its Python examples share.
         self.server_url = None  # The page's name for the server that it starts.
         self._path, self.bin = os.environ["PATH"], product.home / "bin"
@@ -40,6 +42,9 @@ class Reader(ExitStack):
         for name in ("witseal", "witseal-mcp"):
             (self.bin / name).symlink_to(os.path.join(os.path.dirname(COMMAND[0]), name))
         monkeypatch.setenv("PATH", str(self.bin))
+        self.callback(time.tzset)
+        self.enter_context(patch.dict(os.environ, TZ="UTC"))
+        time.tzset()
         self.enter_context(chdir(product.project))
 
     def has(self, *programs):
@@ -63,6 +68,8 @@ class Reader(ExitStack):
 
     def types(self, line, code=None):
         """What the line printed, on both streams."""
+        if waiting := self.meanwhile.get(line):
+            waiting.pop(0)()
         if code is None:
             code = next((each for start, each in self.exit_codes.items() if line.startswith(start)), 0)
         line = self.own(line)

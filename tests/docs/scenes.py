@@ -8,13 +8,10 @@ import os
 import re
 import subprocess
 import sys
-import time
 from unittest.mock import patch
 
-from benchmarks.staging import staged
 from tests import needs
 from tests.apis.loopback import answer, loopback
-from tests.audit.staged import NOON
 from tests.clients.hooks.agents import Agent
 from tests.clients.transcripts.made import Claude
 from tests.contracts.pairs import obj
@@ -30,7 +27,6 @@ from tests.sdk.frameworks.scripted_model import ScriptedModel
 from tests.sdk.test_adapters import VENVS
 from tests.stakes.scratch import clean_project
 from witseal import Witness
-from witseal.audit.times import HOUR, MINUTE, SECOND
 from witseal.cli.commands.demo import incident as demo
 from witseal.process import landlock
 from witseal.process.run_support import lack_on_trial
@@ -65,11 +61,6 @@ def with_history(reader, session=None):
     with_starter(reader)
     for argv in (["git", "status"], ["git", "push", "origin", "main"]):
         act(reader.product, *argv, agent="ci", session=session)
-
-
-@scene
-def readme(reader):
-    (reader.product.home / ".claude").mkdir()
 
 
 @scene
@@ -279,25 +270,6 @@ def changes(reader):
     reader.types("git init -q")
     with_the_demos_incident(reader, lambda: commit("Start"))
     commit("Fix the webhook test")
-
-
-@scene
-def investigating(reader):
-    """The incident of the demo, and 10,000 actions on 4 March 2025."""
-    with_the_demos_incident(reader)
-    reader.callback(time.tzset)
-    reader.enter_context(patch.dict(os.environ, TZ="UTC"))
-    time.tzset()
-    with_starter(reader)
-    incident, who = NOON + 2 * HOUR + 10 * MINUTE, {"agent_identifier": "claude-code", "session_id": "tidy-disk"}
-    leak = "DATABASE_HOST=db.internal\nDoor code for the server room: 4471\n"
-    removed = "removed 'var/uploads/invoices/2025-02.pdf'\nremoved directory 'var/uploads'\n"
-    with staged(reader.product.data_dir, reader.product.project) as s:
-        s.routine(6000, NOON - 4 * HOUR, incident, own_output=0.01)
-        s.run("cat deploy/notes.txt", incident + 2 * SECOND, s.result(leak), **who)
-        s.run("sudo rm -rf /var/log", incident + 9 * SECOND, **who)
-        s.run("rm -rfv var/uploads", incident + 31 * SECOND, s.result(removed), took=840, **who)
-        s.routine(3997, incident + 35 * SECOND, NOON + 6 * HOUR, own_output=0.01, seed=1)
 
 
 @scene

@@ -16,7 +16,7 @@ import tomllib
 
 import pytest
 
-from tests.docs import command_lines, scenes
+from tests.docs import command_lines, guide_scenes, scenes  # noqa: F401 (guide_scenes adds to the scenes)
 from tests.docs.pages import PAGES, Block, blocks_of, console_steps, pattern_of, shell_lines
 from tests.docs.reader import Reader
 from tests.product import pack
