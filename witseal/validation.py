@@ -5,7 +5,6 @@ gone through again, field by field, to find every problem and put it into words.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
 from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin
@@ -43,15 +42,13 @@ class Strict(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 S = TypeVar("S", bound=Strict)
 
 
-@dataclass(frozen=True)
-class Expected:
+class Expected(msgspec.Struct, frozen=True):
     """In `Annotated`: the whole message for a value of the wrong type."""
 
     message: str
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(msgspec.Struct, frozen=True):
     location: Location
     message: str
     unknown_key: str | None = None  # If the problem is a key that the object at `location` may not have.

@@ -5,7 +5,8 @@ A character, class or escape stays as it was written. `alphabet` asks `regress` 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+import msgspec
 
 _ATOM = re.compile(r"\[(?:\\.|[^\]\\])*\]|\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|c[A-Za-z]|0[0-7]{0,2}|.)|.", re.S)
 _BRACED_ESCAPE = re.compile(r"\\[pPu]\{[^}]*\}")
@@ -16,43 +17,36 @@ _QUANTIFIER = re.compile(r"(?:(?P<sign>[*+?])|\{(?P<least>[0-9]+)(?P<comma>,(?P<
 _SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 
 
-@dataclass(frozen=True)
-class Atom:
+class Atom(msgspec.Struct, frozen=True):
     """Matches one character."""
 
     source: str
     flags: str = ""
 
 
-@dataclass(frozen=True)
-class Anchor:
+class Anchor(msgspec.Struct, frozen=True):
     source: str  # ^, $, \b or \B
 
 
-@dataclass(frozen=True)
-class Backreference:
+class Backreference(msgspec.Struct, frozen=True):
     """`\\1` or `\\k<name>`. Nothing here needs to know which group it names."""
 
 
-@dataclass(frozen=True)
-class Lookaround:
+class Lookaround(msgspec.Struct, frozen=True):
     body: "Node"
     is_behind: bool
     is_negative: bool
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(msgspec.Struct, frozen=True):
     items: tuple["Node", ...]
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(msgspec.Struct, frozen=True):
     options: tuple["Node", ...]
 
 
-@dataclass(frozen=True)
-class Repeat:
+class Repeat(msgspec.Struct, frozen=True):
     body: "Node"
     least: int
     most: int | None

@@ -1,6 +1,5 @@
 """How one content of a workspace's pack differs from an earlier one, rule by rule."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -10,8 +9,7 @@ from witseal.policy.schema import MemoryRule, Pack, Rule
 _DECIDE_NOTHING = ("reason", "suggestion", "examples")
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(msgspec.Struct, frozen=True):
     what: str  # Such as "dropped the denial no-push". It holds a rule's id, which may be a stranger's text.
     may_loosen: bool
     before: Any = None  # The JSON of the rule, without what decides nothing.

@@ -7,9 +7,9 @@ person to grant. The terminal is not asked what a standing grant answers.
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from witseal.errors import StorageError
@@ -45,8 +45,7 @@ _TOO_LARGE = (
 _MAX_REASON_CHARACTERS = 1024
 
 
-@dataclass(frozen=True)
-class TerminalAnswer:
+class TerminalAnswer(msgspec.Struct, frozen=True):
     approval: Approval
     asking_rules: frozenset[str | None]  # It covers only the rules that were asking when the person was shown it.
     remembered: Grant | None  # It is still to be recorded.

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import msgspec
 from msgspec.structs import replace
 
 from witseal.evidence.events import UNKNOWN
@@ -39,8 +40,7 @@ _MAX_NAME_CHARACTERS = 256
 Closer = Callable[[ActionEvent], ActionEvent]  # It is given each closing event just before that is appended.
 
 
-@dataclass(frozen=True)
-class HookedSession:
+class HookedSession(msgspec.Struct, frozen=True):
     """One session of a client, by the client's own name for it. Its calls are noted in one journal."""
 
     name: str | None
@@ -69,8 +69,7 @@ class HookedSession:
         journal.keep_only([])
 
 
-@dataclass(frozen=True)
-class _Match:
+class _Match(msgspec.Struct, frozen=True):
     """A call in the journal that may be this one, with what the chain says of it."""
 
     entry: Entry

@@ -1,8 +1,8 @@
 """Decide on a described action: by the plain rules, then the rules with memory, then holds, then confinement."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import msgspec
 from msgspec.structs import replace
 
 from witseal.errors import PolicyError
@@ -27,8 +27,7 @@ from witseal.store import packs as pack_store
 ADD_A_PACK = "add one with `witseal policy add starter`, or record without blocking with `--mode witness`"
 
 
-@dataclass(frozen=True)
-class Ruling:
+class Ruling(msgspec.Struct, frozen=True):
     """A decision, and how the command is confined if a flag or a rule asks for that."""
 
     decision: Decision

@@ -11,10 +11,10 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Self
 
+import msgspec
 from msgspec.structs import replace
 
 from witseal.errors import StorageError
@@ -55,8 +55,7 @@ if TYPE_CHECKING:
 _LOST_ACTIONS_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
-class Admission:
+class Admission(msgspec.Struct, frozen=True):
     """A recorded intent or denial. An intent that is left without `finish` is later recorded as lost."""
 
     caller: Caller

@@ -1,8 +1,9 @@
 """Which actions have the files noted around them, and what comparing them needs to know of an action's end."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from witseal.evidence.typed.actions import FileRead, Part, ShellCommand, ToolCall
 from witseal.evidence.typed.events import ActionEvent
@@ -13,8 +14,7 @@ from witseal.settings.settings import Settings
 from witseal.store.chain import ChainLock
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(msgspec.Struct, frozen=True):
     """What is known of an action's end."""
 
     redactor: Redactor

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+
+import msgspec
 
 from witseal.errors import InputError, PolicyError, WitsealError
 from witseal.evidence.typed.actions import ShellCommand
@@ -25,8 +26,7 @@ _MAX_CHANGES_TOLD = 5
 _MAX_CHANGE_CHARACTERS = 100
 
 
-@dataclass(frozen=True)
-class WorkspacePolicy:
+class WorkspacePolicy(msgspec.Struct, frozen=True):
     workspace: str
     pack: Pack | None  # As the file is now. None if it is missing or broken.
     trusted: Pack | None  # The content that a person trusted, whatever the file holds now.

@@ -6,7 +6,6 @@ Text that comes from the operating system is sent as bytes, since it need not be
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import msgspec
@@ -129,8 +128,7 @@ class NotForResident(BaseException):
     """The caller must serve this request in its own process. Nothing has been recorded."""
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(msgspec.Struct, frozen=True):
     """The process that serves a request: a resident, or else the caller itself."""
 
     resident_of: str | None = None  # The one data directory that it serves.

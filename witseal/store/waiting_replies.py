@@ -8,8 +8,9 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Self
+
+import msgspec
 
 from witseal.store import files
 from witseal.store.clock import new_id
@@ -19,8 +20,7 @@ _FOLDER = "waiting-replies"
 _GIVE_UP_SECONDS = 24 * 3600
 
 
-@dataclass(frozen=True)
-class Claimed:
+class Claimed(msgspec.Struct, frozen=True):
     """A waiting reply whose lock this process holds, until it leaves the `with`."""
 
     path: str

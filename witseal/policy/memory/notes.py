@@ -6,7 +6,6 @@ judges, the `steps` that it waits for, and the `resets` that undo those. A place
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 
@@ -28,8 +27,7 @@ MAX_RUNS = 256
 _HELP_ONLY = "only prints its help or version."
 
 
-@dataclass(frozen=True)
-class KeyedRule:
+class KeyedRule(msgspec.Struct, frozen=True):
     """A rule with memory, and the key under which its history is kept."""
 
     pack: Pack
@@ -121,8 +119,7 @@ def runs_of(
     )
 
 
-@dataclass(frozen=True)
-class _Roles:
+class _Roles(msgspec.Struct, frozen=True):
     """The parts of an action, by index, that one rule is about."""
 
     keyed: KeyedRule
