@@ -89,7 +89,7 @@ def undo(reader):
 
 
 @scene
-def safeguards(reader):
+def exec(reader):
     if landlock.abi_version() < 3:
         needs.missing("Landlock")
     with_starter(reader)
