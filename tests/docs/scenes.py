@@ -179,7 +179,6 @@ def tools(reader):
     page = Witness().tool(name="notes/page")(lambda size: [])
     page(5), page(50)
     listed(10)
-    reader.types("witseal tools list")
 
 
 @scene
