@@ -4,7 +4,7 @@ VENV ?= .venv
 # The tests start thousands of processes, and each would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench fuzz
+.PHONY: demo test lint commands bench fuzz
 
 demo: $(VENV)/installed
 	$(VENV)/bin/witseal demo
@@ -17,6 +17,10 @@ lint: $(VENV)/installed-dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy --strict witseal action
 	$(VENV)/bin/lint-imports
+
+# Writes docs/commands.md from the help of every command.
+commands: $(VENV)/installed-dev
+	$(VENV)/bin/python -m tests.docs.command_reference
 
 # A regular install in a venv of its own, since an editable one starts more slowly.
 # ONLY=NAME runs just benchmarks/NAME.py.

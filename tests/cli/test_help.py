@@ -52,7 +52,7 @@ def _completing(line):
     ("line", "variables", "printed", "loaded"),
     [
         ("--help", {}, "Check evidence, and say what was and was not proved.", []),
-        ("", {}, "Evidence:", []),
+        ("", {}, "Start here:", []),
         ("--version", {}, "witseal ", []),
         ("verfy", {}, "Did you mean 'verify'", []),
         ("rotate", {}, "Did you mean 'key rotate', 'segment rotate'?", []),

@@ -47,6 +47,11 @@ def readme(reader):
 
 
 @scene
+def installing(reader):
+    (reader.product.home / ".claude").mkdir()
+
+
+@scene
 def see_what_agents_did(reader):
     def the_agent_works():
         outputs = {"git status": "", "rm -rf build": "", "git push origin main": ""}

@@ -24,14 +24,13 @@ from witseal.settings.config import read_config
 
 # How a shell line or another block starts, and why no test runs it. Its `witseal` commands are still parsed.
 NOT_RUN = {
-    r"make |pipx? install |uv tool install ": "installs from a registry",
+    r"make |pipx? (un)?install |uv tool install ": "needs a registry",
     r"witseal fleet serve --host 0\.0\.0\.0 --port 443": "listens beyond loopback, on a port of root's",
     r"sudo ": "changes this machine; tests/clients/install/ runs it in a mount namespace",
     r"claude plugin ": "tests/clients/install/test_plugin.py installs it",
     r"location / \{": "needs nginx",
     r"# ~/\.config/systemd/": "needs a user's systemd",
     r"jobs:|- uses: ": "needs GitHub's runners",
-    r"\[acme, acmectl\]": "tests/risk/test_tables.py classifies with it",
 }
 
 

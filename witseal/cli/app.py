@@ -79,18 +79,22 @@ def _print_version(wanted: bool) -> None:
 def _shared_options(
     context: typer.Context,
     data_dir: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Where the evidence is. Else WITSEAL_DATA_DIR, else ~/.witseal.")
+        str | None,
+        typer.Option(metavar="DIR", help="Where WitSeal keeps everything. Default: WITSEAL_DATA_DIR, or ~/.witseal."),
     ] = None,
     segment: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which chain. Else WITSEAL_SEGMENT, else `default`.")
+        str | None,
+        typer.Option(metavar="NAME", help="The name of the chain to use. Default: WITSEAL_SEGMENT, or `default`."),
     ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Witness what AI agents do: judge each action, and record it in a chain that anyone can verify.
+    """Record what AI agents do, undo their damage, block what they must not do, and prove it to others.
 
-    Example: witseal exec --mode witness -- git status
+    New here? Run `witseal import`, and then `witseal connect`. Each command has its own --help.
+
+    Example: witseal import --since 30d
     """
     context.obj = Shared(data_dir, segment)
 

@@ -43,19 +43,29 @@ FromFile = Annotated[
     str | None, typer.Option("--from", metavar="FILE", help="Read an export or a chain file, not the data directory.")
 ]
 Mode = Annotated[str | None, one_of(MODES, help="gate blocks what is denied; witness only records.")]
-Agent = Annotated[str | None, typer.Option(metavar="NAME", help="Who is acting. Else WITSEAL_AGENT_ID.")]
-Session = Annotated[str | None, typer.Option(metavar="ID", help="The session it belongs to. Else WITSEAL_SESSION.")]
+Agent = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The name to record for the agent. Default: WITSEAL_AGENT_ID.")
+]
+Session = Annotated[
+    str | None, typer.Option(metavar="ID", help="The session to record it in. Default: WITSEAL_SESSION.")
+]
 Effects = Annotated[
     bool, typer.Option("--effects", help="Also record processes, endpoints and changes in build trees.")
 ]
 Confine = Annotated[bool, typer.Option("--confine", help="Have the kernel keep a command to its workspace (Linux).")]
 Lockfile = Annotated[
     str | None,
-    typer.Option(metavar="FILE", help="Where the pins are. Else WITSEAL_LOCKFILE, else in the data directory."),
+    typer.Option(
+        metavar="FILE",
+        help="The file of approved tools. Default: WITSEAL_LOCKFILE, or tools.lock in the data directory.",
+    ),
 ]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Leave out the line that names the receipt.")]
 Reference = Annotated[
-    str | None, typer.Argument(metavar="[SEQ|ID]", help="A sequence, event id or receipt id. Else the latest.")
+    str | None,
+    typer.Argument(
+        metavar="[SEQ|ID]", help="An event's sequence number, its id or its receipt's id. Default: the latest."
+    ),
 ]
 
 

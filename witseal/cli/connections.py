@@ -28,7 +28,7 @@ ClientName = Annotated[
         autocompletion=client_names,
     ),
 ]
-InProject = Annotated[bool, typer.Option("--project", help="This project's settings, not the user's.")]
+InProject = Annotated[bool, typer.Option("--project", help="Use this project's settings, not the user's.")]
 
 
 def this_user() -> User:

@@ -19,27 +19,39 @@ from witseal.filtering.keys import KEYS, OUTCOME_WORDS
 if TYPE_CHECKING:
     from witseal.audit.index import Index
 
-NoIndex = Annotated[bool, typer.Option("--no-index", help="Read the whole chain, and leave the stored index aside.")]
+NoIndex = Annotated[bool, typer.Option("--no-index", help="Read the whole chain, and do not use the search index.")]
 
 _ONE, _SEVERAL = str | None, list[str] | None
 _OPTIONS = {
-    "since": (_ONE, "TIME", "From then on: 2h, yesterday, 2026-12-25, 14:10. Times are local unless they have a zone."),
-    "until": (_ONE, "TIME", "Up to the end of that day, minute or second."),
+    "since": (
+        _ONE,
+        "TIME",
+        "Only from this time on: 2h, yesterday, 2026-12-25, 14:10. Times are local unless they have a zone.",
+    ),
+    "until": (_ONE, "TIME", "Only up to the end of this day, minute or second."),
     "by_end": (bool, None, "With --until, leave out the actions that were still running then, as a chart does."),
-    "agent": (_SEVERAL, "NAME", "Of this agent."),
-    "session": (_SEVERAL, "ID", "In this session: its id, a unique start of it, or as a table shows it."),
-    "workspace": (_SEVERAL, "PATH|NAME", "In this project: its path, any folder inside it, or its name."),
-    "risk": (_SEVERAL, "CLASS", "C0 to C4. C3+ is C3 and above."),
+    "agent": (_SEVERAL, "NAME", "Only of this agent."),
+    "session": (
+        _SEVERAL,
+        "ID",
+        "Only in this session. Give its id, its first characters, or its short form in a table.",
+    ),
+    "workspace": (_SEVERAL, "PATH|NAME", "Only in this project. Give its path, any folder inside it, or its name."),
+    "risk": (_SEVERAL, "CLASS", "Only of this risk class, C0 to C4. C3+ is C3 and above."),
     "outcome": (
         _SEVERAL,
         "WORD",
-        "ok, failed, denied, would-deny, lost, flagged and others, or an event's own outcome.",
+        "Only with this outcome: ok, failed, denied, would-deny, lost, flagged and others, or an event's own outcome.",
     ),
-    "decision": (_SEVERAL, "WORD", "allow, require-approval or deny."),
-    "tool": (_SEVERAL, "NAME", "A tool, a program or a type of action."),
-    "kind": (_SEVERAL, "KIND", "action, or another kind of event, such as purge."),
-    "path": (_SEVERAL, "PATH", "Naming or changing this file, or one in this folder. * and ? are wildcards."),
-    "grep": (_ONE, "TEXT", "With this text, in any case, in a command, its arguments, output or diffs, or a prompt."),
+    "decision": (_SEVERAL, "WORD", "Only with this decision: allow, require-approval or deny."),
+    "tool": (_SEVERAL, "NAME", "Only of this tool, program or type of action."),
+    "kind": (_SEVERAL, "KIND", "Only this kind of event, such as action, prompt or purge."),
+    "path": (_SEVERAL, "PATH", "Only what names or changes this file, or one in this folder. * and ? are wildcards."),
+    "grep": (
+        _ONE,
+        "TEXT",
+        "Only with this text, ignoring case, in a command, its arguments, output or diffs, or a prompt.",
+    ),
 }
 # What the shell completes. Of the outcomes it offers only the everyday words.
 _WORDS = {**{name: key.known for name, key in KEYS.items() if key.known}, "outcome": tuple(OUTCOME_WORDS)}

@@ -7,7 +7,7 @@ from typing import Any
 from typer.core import TyperCommand, TyperGroup
 
 from witseal.cli.plain_values import pass_plain_values
-from witseal.cli.table import COMMANDS
+from witseal.cli.table import AREAS, COMMANDS
 
 _EXAMPLE = "Example: "
 
@@ -54,13 +54,17 @@ class Group(TyperGroup):
 
 
 class RootGroup(Group):
-    """Lists the commands by area, from their table."""
+    """Lists the commands by area, from their table, ahead of the options."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        self.format_commands(ctx, formatter)
+        options = [record for each in self.get_params(ctx) if (record := each.get_help_record(ctx))]
+        _write_list("Options, before the command", options, formatter)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, COMMANDS))
-        for area in dict.fromkeys(row.area for row in COMMANDS.values()):
-            rows = [(row.name.ljust(width), row.summary) for row in COMMANDS.values() if row.area == area]
-            _write_list(area, rows, formatter)
+        for area, rows in AREAS.items():
+            _write_list(area, [(row.name.ljust(width), row.summary) for row in rows], formatter)
 
 
 def _lines(command: Any) -> list[str]:

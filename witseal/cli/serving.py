@@ -26,7 +26,10 @@ Http = Annotated[
     bool, typer.Option("--http", help=f"Serve on loopback, to whoever has the token ({variables.PROXY_TOKEN}).")
 ]
 Port = Annotated[
-    int | None, typer.Option(min=0, max=65535, metavar="N", help=f"With --http. Else {DEFAULT_PORT}; 0 for any.")
+    int | None,
+    typer.Option(
+        min=0, max=65535, metavar="N", help=f"The port for --http, or 0 for any free one. Default: {DEFAULT_PORT}."
+    ),
 ]
 
 

@@ -35,7 +35,10 @@ def login(
     context: typer.Context,
     name: Name,
     url: Annotated[
-        str | None, typer.Option("--url", metavar="URL", help="Else as a proxy or a client's settings have it.")
+        str | None,
+        typer.Option(
+            "--url", metavar="URL", help="The server's URL. Default: the one that a proxy or a client's settings have."
+        ),
     ] = None,
     url_env: UrlEnv = None,
     scope: Annotated[

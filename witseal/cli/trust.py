@@ -24,7 +24,7 @@ NotaryKeys = Annotated[
     list[str] | None, typer.Option(metavar="KEY", help="A notary that must have cosigned it. Repeatable.")
 ]
 Threshold = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="How many of those notaries are enough. Else all.")
+    int | None, typer.Option(metavar="N", min=1, help="How many of those notaries are enough. Default: all.")
 ]
 NotaryUrls = Annotated[
     list[str] | None, typer.Option(metavar="URL", help="Ask this notary, to detect a rollback. Repeatable.")

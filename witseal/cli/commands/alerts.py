@@ -43,7 +43,7 @@ def send(context: typer.Context, as_json: AsJson = False) -> None:
 @alerts.command("test")
 def try_out(
     context: typer.Context,
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Only this alert. Else all.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Only this alert. Default: all.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Send a test message to each address. Exits with 1 if one does not arrive.

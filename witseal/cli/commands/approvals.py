@@ -22,7 +22,7 @@ from witseal.wording.stakes import describe_stakes
 app = typer.Typer()
 approvals = group(app, "approvals", "Answer requests for approval, once or for good.")
 
-RequestId = Annotated[str, typer.Argument(metavar="ID", help="As the denial or `approvals list` names it.")]
+RequestId = Annotated[str, typer.Argument(metavar="ID", help="The request's id, from the denial or `approvals list`.")]
 
 _SCOPES = ("once", *get_args(GrantScope))
 
@@ -56,7 +56,13 @@ def grant(
     context: typer.Context,
     request_id: RequestId,
     scope: Annotated[
-        str, one_of(_SCOPES, "--for", metavar="SCOPE", help="once, or its kind for the session, workspace or always.")
+        str,
+        one_of(
+            _SCOPES,
+            "--for",
+            metavar="SCOPE",
+            help="Allow it once, or allow its kind of action for the session, for the workspace or always.",
+        ),
     ] = "once",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
 ) -> None:

@@ -20,7 +20,7 @@ def checkpoint(
     full: Annotated[bool, typer.Option("--full", help="Read every event again, not just the latest.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Sign the chain as it stands, have the notaries cosign that, and print the signed note.
+    """Sign the chain as it stands, ask any notaries to cosign, and print the checkpoint.
 
     Keep it where this machine cannot change it, and `verify --checkpoint FILE` detects a rewrite or a cut.
 

@@ -48,7 +48,10 @@ def verify(
         ),
     ] = None,
     session: Annotated[
-        str | None, typer.Option(metavar="ID", help="Else WITSEAL_SESSION, else the session of the latest action.")
+        str | None,
+        typer.Option(
+            metavar="ID", help="The session to check against. Default: WITSEAL_SESSION, or that of the latest action."
+        ),
     ] = None,
     said: Annotated[
         list[str] | None, typer.Option("--context", metavar="TEXT", help="What the user said, which is evidence too.")
@@ -105,26 +108,31 @@ def _print_check(checked: RecordedCheck, actions: int) -> None:
 def list_checks(
     context: typer.Context,
     session: Annotated[list[str] | None, typer.Option(metavar="ID", help="In this session.")] = None,
-    agent: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Of this agent.")] = None,
+    agent: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only of this agent.")] = None,
     workspace: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATH|NAME", help="In this project: its path, any folder inside it, or its name."),
+        typer.Option(
+            metavar="PATH|NAME", help="Only in this project. Give its path, any folder inside it, or its name."
+        ),
     ] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help="From then on: 2h, yesterday, 14:10.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Only from this time on: 2h, yesterday, 14:10.")
+    ] = None,
     until: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Up to the end of that day, minute or second.")
+        str | None, typer.Option(metavar="TIME", help="Only up to the end of this day, minute or second.")
     ] = None,
     verdict: Annotated[
         str | None,
         one_of(
-            ("flagged", *VERDICTS), "--verdict", metavar="WORD", help="A verdict, or `flagged` for the three that are."
+            ("flagged", *VERDICTS),
+            "--verdict",
+            metavar="WORD",
+            help="Only this verdict. `flagged` stands for any verdict that flags a reply.",
         ),
     ] = None,
     limit: Annotated[
         int | None,
-        typer.Option(
-            metavar="N", min=1, max=10**6, help=f"Only the latest so many. A table has {_TABLE_ROWS} unless told."
-        ),
+        typer.Option(metavar="N", min=1, max=10**6, help=f"Only the latest N. Default for a table: {_TABLE_ROWS}."),
     ] = None,
     from_file: FromFile = None,
     as_json: AsJson = False,

@@ -22,22 +22,23 @@ def connect(
     client: ClientName = None,
     mode: Annotated[
         str | None,
-        one_of(MODES, help="gate blocks what is denied. Else as chosen before, else witness."),
+        one_of(MODES, help="gate blocks what is denied; witness only records. Default: as chosen before, or witness."),
     ] = None,
     print_only: Annotated[bool, typer.Option("--print", help="Show the entries, and change nothing.")] = False,
     project: InProject = False,
     for_everyone: Annotated[
-        bool, typer.Option("--managed", help="The system-wide settings, whose hooks run for every user. It needs root.")
+        bool,
+        typer.Option("--managed", help="Use the system-wide settings, whose hooks run for every user. It needs root."),
     ] = False,
     no_hooks: Annotated[
-        bool, typer.Option("--no-hooks", help="Only the MCP server: the client's own tools go unrecorded.")
+        bool, typer.Option("--no-hooks", help="Add only the MCP server, so that the client's own tools go unrecorded.")
     ] = False,
     shell: Annotated[
         bool | None,
         typer.Option(
             "--shell/--no-shell",
             help="Give the agent WitSeal's shell and write_file, which the client's sandbox does not cover. "
-            "Else only where no tested hook sees its own shell, or a pack confines.",
+            "By default it gets them only if no tested hook records its own shell, or a pack confines commands.",
         ),
     ] = None,
     wrap: Annotated[
@@ -51,7 +52,7 @@ def connect(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Record an agent's actions, by adding WitSeal's MCP server and hooks to its settings.
+    """Start recording an agent client, by adding WitSeal's hooks and MCP server to its settings.
 
     Without a name: every client that is installed. The rest of each file stays as it is, and is backed up.
 

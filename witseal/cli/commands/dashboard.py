@@ -29,7 +29,10 @@ def dashboard(
     port: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=0, max=65535, help=f"On 127.0.0.1; 0 is any. Else {_USUAL_PORT}, or any if that is taken."
+            metavar="N",
+            min=0,
+            max=65535,
+            help=f"The port on 127.0.0.1, or 0 for any. Default: {_USUAL_PORT}, or any if that is taken.",
         ),
     ] = None,
     open_browser: Annotated[

@@ -72,7 +72,9 @@ def diff_command(
     context: typer.Context,
     reference: Annotated[
         str | None,
-        typer.Argument(metavar="[SEQ|ID]", help="An action, or a prompt for its turn. Else the latest change."),
+        typer.Argument(
+            metavar="[SEQ|ID]", help="An action, or a prompt to show its whole turn. Default: the latest change."
+        ),
     ] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="All that this session changed.")] = None,
     turn: Annotated[int | None, typer.Option(metavar="N", help="One turn of that session, or of the latest.")] = None,

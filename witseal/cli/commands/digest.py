@@ -24,7 +24,7 @@ def digest(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Verify the chain and sum up a period, with no command, path or output in it.
+    """Verify the chain, and summarise a period without naming any command, path or output.
 
     The exit code is 1 if the chain is INVALID, and 2 if the digest could not be made or sent.
 

@@ -19,10 +19,12 @@ def disconnect(
     context: typer.Context,
     client: ClientName = None,
     project: InProject = False,
-    for_everyone: Annotated[bool, typer.Option("--managed", help="The system-wide settings. It needs root.")] = False,
+    for_everyone: Annotated[
+        bool, typer.Option("--managed", help="Use the system-wide settings. It needs root.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Take WitSeal out of a client's settings. Your own edits, the evidence and the packs stay.
+    """Stop recording a client, and take WitSeal out of its settings. Your own edits, the evidence and the packs stay.
 
     That includes each project in which it was connected, unless --project names just this one.
     Without a name: every client that is connected.

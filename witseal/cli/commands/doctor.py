@@ -33,7 +33,7 @@ def doctor(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check the data directory, packs, chain and each client's connection, and say how to fix what fails.
+    """Check the set-up and each client's connection, and say how to fix what fails.
 
     It starts the configured servers and hooks, and calls no tool. The exit code is 1 if a check fails.
 

@@ -39,11 +39,11 @@ def list_events(
     context: typer.Context,
     filters: Filters,
     actions: Annotated[
-        bool, typer.Option("--actions", help="Each action once: leave out an intent that has an outcome.")
+        bool, typer.Option("--actions", help="Show each action once, and not as a start and an end.")
     ] = False,
     limit: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help=f"Only the latest so many. A table has {_TABLE_ROWS} unless told."),
+        typer.Option(metavar="N", min=1, help=f"Only the latest N. Default for a table: {_TABLE_ROWS}."),
     ] = None,
     from_file: FromFile = None,
     database: Database = None,

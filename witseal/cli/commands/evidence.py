@@ -53,7 +53,9 @@ def export(
     filters: Filters,
     out: Out = None,
     start: Annotated[int, typer.Option(metavar="SEQ", min=0, help="The first sequence.")] = 0,
-    end: Annotated[int | None, typer.Option(metavar="SEQ", min=0, help="The last sequence. Else the latest.")] = None,
+    end: Annotated[
+        int | None, typer.Option(metavar="SEQ", min=0, help="The last sequence. Default: the latest.")
+    ] = None,
     no_content: Annotated[
         bool, typer.Option("--no-content", help="Leave out output, arguments, prompts and diffs.")
     ] = False,
@@ -61,7 +63,7 @@ def export(
         Literal["json", "dsse"], typer.Option("--format", help="dsse writes in-toto statements, one a line.")
     ] = "json",
     checkpoint: LinkTo = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would leave.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be exported.")] = False,
     no_index: NoIndex = False,
     database: Database = None,
     machine: Machine = None,

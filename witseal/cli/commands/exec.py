@@ -41,13 +41,17 @@ def exec_command(
     session: Session = None,
     cwd: Annotated[str | None, typer.Option(metavar="DIR", help="Run it in this directory.")] = None,
     timeout: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="End it and all that it started after 500 (ms), 30s or 2m.")
+        str | None,
+        typer.Option(
+            metavar="DURATION",
+            help="End it, and all that it started, after this long: 30s, 2m, or a number of milliseconds.",
+        ),
     ] = None,
     effects: Effects = False,
     confine: Confine = False,
     quiet: Quiet = False,
 ) -> None:
-    """Judge a command, record it, and run it.
+    """Check a command against the policy, record it, and run it.
 
     The exit code is the command's own, 128+n for signal n, 100 if it was denied, 124 if it timed out,
     125 if WitSeal failed, and 126 or 127 as in a shell.

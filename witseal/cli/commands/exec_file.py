@@ -32,14 +32,20 @@ app = typer.Typer()
 def exec_file(
     context: typer.Context,
     target: Annotated[str | None, typer.Argument(metavar="[PATH]", help="The file to write.")] = None,
-    path: Annotated[str | None, typer.Option(metavar="PATH", help="The same, as an option.")] = None,
-    write_mode: Annotated[str, one_of(("overwrite", "append", "create_only"), help="How to write it.")] = "overwrite",
+    path: Annotated[str | None, typer.Option(metavar="PATH", help="The file to write, given as an option.")] = None,
+    write_mode: Annotated[
+        str,
+        one_of(
+            ("overwrite", "append", "create_only"),
+            help="Whether to overwrite the file, append to it, or only create it.",
+        ),
+    ] = "overwrite",
     mode: Mode = None,
     agent: Agent = None,
     session: Session = None,
     quiet: Quiet = False,
 ) -> None:
-    """Judge a write, record it, and write stdin to a file atomically.
+    """Write stdin to a file atomically, after checking the policy and recording the write.
 
     The event has its size and a keyed digest, and the outcome a redacted diff.
     Exit code 1 means that the file could not be written.

@@ -23,7 +23,7 @@ def hook(
     effects: Effects = False,
     via: Annotated[
         str | None,
-        one_of((MANAGED, PLUGIN), help="The hook serves many users: it follows what each has set up."),
+        one_of((MANAGED, PLUGIN), help="Marks a plugin's or a managed hook, which follows each user's own set-up."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Answer as usual, and record nothing.")] = False,
 ) -> None:

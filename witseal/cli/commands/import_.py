@@ -38,13 +38,15 @@ def import_history(
     client: Annotated[
         str | None,
         typer.Argument(
-            metavar=f"[{'|'.join(CLIENT_NAMES)}]", help="Else all of them.", autocompletion=lambda: list(CLIENT_NAMES)
+            metavar=f"[{'|'.join(CLIENT_NAMES)}]",
+            help="Read only this client's transcripts. Default: those of every client.",
+            autocompletion=lambda: list(CLIENT_NAMES),
         ),
     ] = None,
     source: Annotated[
         str | None,
         typer.Option(
-            "--from", metavar="PATH", help="A transcript, or a folder of them. Else where the clients keep them."
+            "--from", metavar="PATH", help="A transcript, or a folder of them. Default: where the clients keep them."
         ),
     ] = None,
     since: Annotated[

@@ -28,9 +28,9 @@ def init(
         bool, typer.Option("--claude-desktop", help="Print that instruction, to paste into Claude Desktop.")
     ] = False,
     system_prompt: Annotated[bool, typer.Option("--system-prompt", help="Print it for any system prompt.")] = False,
-    minimal: Annotated[bool, typer.Option("--minimal", help="The instruction in one sentence.")] = False,
+    minimal: Annotated[bool, typer.Option("--minimal", help="Shorten the instruction to one sentence.")] = False,
 ) -> None:
-    """Write a commented config.toml in the data directory, or the instruction for an agent to have its replies checked.
+    """Write a commented config.toml, or an instruction that has an agent check its replies.
 
     Example: witseal init --cursor-rule
     """

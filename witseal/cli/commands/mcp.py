@@ -33,7 +33,8 @@ def mcp(
         bool, typer.Option("--dashboard", help="Also serve the dashboard. Its link goes to stderr.")
     ] = False,
     dashboard_port: Annotated[
-        int | None, typer.Option(min=0, max=65535, metavar="N", help="The same, on this port; 0 is any.")
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="Also serve the dashboard, on this port; 0 is any."),
     ] = None,
 ) -> None:
     """Serve a witnessed shell and file writer to an MCP client, over stdio. `witseal connect` sets this up.

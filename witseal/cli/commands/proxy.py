@@ -41,7 +41,8 @@ def proxy(
     header_env: HeaderEnv = None,
     bearer_env: BearerEnv = None,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="What to call the server. Else taken from its command.")
+        str | None,
+        typer.Option("--name", metavar="NAME", help="What to call the server. Default: taken from its command."),
     ] = None,
     mode: Mode = None,
     lockfile: Lockfile = None,

@@ -46,7 +46,10 @@ app = typer.Typer()
 receipts = group(app, "receipt", "Show the receipt of one event, or prove that it is in the chain.")
 
 Reference = Annotated[
-    str | None, typer.Argument(metavar="[SEQ|ID]", help="A sequence, event id or receipt id. Else the latest action.")
+    str | None,
+    typer.Argument(
+        metavar="[SEQ|ID]", help="An event's sequence number, its id or its receipt's id. Default: the latest action."
+    ),
 ]
 
 _SHOWN_LINES, _SHOWN_PROMPT_CHARACTERS = 40, 200
@@ -60,7 +63,12 @@ def show(
     full: Annotated[bool, typer.Option("--full", help="Show all of the recorded output.")] = False,
     compare: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Say whether this is what a write wrote."),
+        typer.Option(
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="Say whether this file holds what the recorded write wrote.",
+        ),
     ] = None,
     from_file: FromFile = None,
     as_json: AsJson = False,

@@ -47,7 +47,9 @@ def report(
     form: Annotated[
         str | None,
         one_of(
-            ("html", "markdown", "json"), "--format", help="Else as --out ends. Else html, or markdown on a terminal."
+            ("html", "markdown", "json"),
+            "--format",
+            help="Default: by the ending of --out. Without that, html, or markdown on a terminal.",
         ),
     ] = None,
     out: Out = None,
@@ -57,7 +59,7 @@ def report(
             metavar="N",
             min=1,
             max=_MAX_ENTRIES,
-            help=f"The most entries in a section. Else {USUAL_LIMIT}, or all of a --session.",
+            help=f"The most entries in a section. Default: {USUAL_LIMIT}, or all of a --session.",
         ),
     ] = None,
     no_content: Annotated[

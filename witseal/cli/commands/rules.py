@@ -23,9 +23,9 @@ from witseal.tools import rulebook
 from witseal.wording import printable
 
 app = typer.Typer()
-commands = group(app, "rules", "Rules with memory, such as: tests pass before git push.")
+commands = group(app, "rules", "Manage rules that depend on earlier actions, such as: tests pass before git push.")
 
-RuleId = Annotated[str, typer.Argument(metavar="ID", help="As `rules list` shows it.")]
+RuleId = Annotated[str, typer.Argument(metavar="ID", help="The rule's id, from `rules list`.")]
 
 _KINDS = ("prerequisite", "prohibition", "parameter", "rate", "sequence", "approval", "new_host")
 # The keys of a rule whose flag has another name.
@@ -57,10 +57,11 @@ def add(
         list[str] | None, _option("--requires", "WHAT", "prerequisite, sequence: must pass first. One for each step.")
     ] = None,
     stale_after: Annotated[
-        list[str] | None, _option("--stale-after", "WHAT", "What undoes a step that passed, or `never`. Else `edits`.")
+        list[str] | None,
+        _option("--stale-after", "WHAT", "What undoes a step that passed, or `never`. Default: `edits`."),
     ] = None,
     proof: Annotated[
-        str | None, one_of(("passed", "exit_zero", "ran"), "--proof", help="What a step must show. Else passed.")
+        str | None, one_of(("passed", "exit_zero", "ran"), "--proof", help="What a step must show. Default: passed.")
     ] = None,
     after: Annotated[list[str] | None, _option("--after", "WHAT", "The rule applies only once this ran.")] = None,
     until: Annotated[list[str] | None, _option("--until", "WHAT", "prohibition: lifted when this passes.")] = None,
@@ -70,31 +71,46 @@ def add(
     parameter: Annotated[
         str | None, _option("--parameter", "NAME", "parameter, approval: a tool's argument, or a command's option.")
     ] = None,
-    allow: Annotated[list[str] | None, _option("--allow", "VALUE", "A value that it may have. Repeatable.")] = None,
-    block: Annotated[list[str] | None, _option("--block", "VALUE", "A value that it may not have. Repeatable.")] = None,
-    minimum: Annotated[float | None, _option("--min", "N", "Its lowest value.")] = None,
-    maximum: Annotated[float | None, _option("--max", "N", "Its highest value.")] = None,
-    pattern: Annotated[str | None, _option("--pattern", "REGEX", "What must be found in it.")] = None,
-    required: Annotated[bool, typer.Option("--required", help="It may not be left out.")] = False,
+    allow: Annotated[
+        list[str] | None, _option("--allow", "VALUE", "A value that the parameter may have. Repeatable.")
+    ] = None,
+    block: Annotated[
+        list[str] | None, _option("--block", "VALUE", "A value that the parameter may not have. Repeatable.")
+    ] = None,
+    minimum: Annotated[float | None, _option("--min", "N", "The parameter's lowest value.")] = None,
+    maximum: Annotated[float | None, _option("--max", "N", "The parameter's highest value.")] = None,
+    pattern: Annotated[
+        str | None, _option("--pattern", "REGEX", "A pattern that the parameter's value must contain.")
+    ] = None,
+    required: Annotated[bool, typer.Option("--required", help="The parameter may not be left out.")] = False,
     max_calls: Annotated[int | None, _option("--max-calls", "N", "rate: how often the target may run.")] = None,
     per: Annotated[
-        str | None, _option("--per", "DURATION", "rate: in any such span, as 1h or minute. Else in all.")
+        str | None,
+        _option("--per", "DURATION", "rate: the period for --max-calls, such as 1h or minute. Default: all time."),
     ] = None,
-    once: Annotated[bool, typer.Option("--once", help="approval: one is enough for the scope.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="approval: ask only once in each --scope.")] = False,
     known_host: Annotated[
         list[str] | None,
-        _option("--known-host", "HOST", "new_host: never new, as *.example.com. Repeatable."),
+        _option(
+            "--known-host", "HOST", "new_host: a host that never counts as new, such as *.example.com. Repeatable."
+        ),
     ] = None,
     scope: Annotated[
         str | None,
         one_of(
-            ("session", "workspace", "global"), "--scope", help="Whose history counts. Else session; global with --per."
+            ("session", "workspace", "global"),
+            "--scope",
+            help="Whose history counts. Default: session; global with --per.",
         ),
     ] = None,
     ask: Annotated[bool, typer.Option("--ask", help="Ask a person about a violation, in place of denying it.")] = False,
-    rule_id: Annotated[str | None, _option("--id", "ID", "What to call it. Else a name is made up.")] = None,
+    rule_id: Annotated[
+        str | None, _option("--id", "ID", "What to call the rule. Default: a name made from what it does.")
+    ] = None,
     reason: Annotated[str | None, _option("--reason", "TEXT", "Why the rule exists, for whoever breaks it.")] = None,
-    suggestion: Annotated[str | None, _option("--suggestion", "TEXT", "More advice for them.")] = None,
+    suggestion: Annotated[
+        str | None, _option("--suggestion", "TEXT", "What to do instead, for whoever breaks it.")
+    ] = None,
     draft: Annotated[bool, typer.Option("--draft", help="Keep it without effect until `rules activate`.")] = False,
     print_only: Annotated[
         bool, typer.Option("--print", help="Show it as a pack would hold it, and add nothing.")

@@ -18,14 +18,16 @@ def run(
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="HOST", help="Let it connect to HOST, HOST:PORT or *.DOMAIN.")
     ] = None,
-    write: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Let it write here too.")] = None,
+    write: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Let it write in this file or folder too.")
+    ] = None,
     agent: Agent = None,
     session: Session = None,
 ) -> None:
-    """Run an agent so that it cannot get round its witness.
+    """Run an agent in a sandbox that records each program and host.
 
-    The kernel keeps it from WitSeal's files and hooks, and each program and host is recorded. Gate mode also
-    judges those, and limits where it writes. It needs Linux. The exit code is as for `exec`.
+    The kernel keeps the agent away from WitSeal's files and hooks. Gate mode also checks each program and host
+    against the policy, and limits where the agent writes. It needs Linux. The exit code is as for `exec`.
 
     Example: witseal run --allow-host pypi.org --allow-host files.pythonhosted.org -- claude
     """

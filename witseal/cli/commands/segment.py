@@ -19,7 +19,7 @@ from witseal.store.layout import CLOSED_MARK, DataDir
 from witseal.store.reading import snapshot
 
 app = typer.Typer()
-segment = group(app, "segment", "List chains, and close one to start the next.")
+segment = group(app, "segment", "List the chains of events, or close one and start the next.")
 
 
 class _Summary(NamedTuple):

@@ -40,7 +40,7 @@ def list_sessions(
     filters: Filters,
     limit: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help=f"Only the latest so many. A table has {_TABLE_ROWS} unless told."),
+        typer.Option(metavar="N", min=1, help=f"Only the latest N. Default for a table: {_TABLE_ROWS}."),
     ] = None,
     from_file: FromFile = None,
     no_index: NoIndex = False,
@@ -101,14 +101,17 @@ def show(
     context: typer.Context,
     session: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="Its id, a unique start of it, or as a table shows it. Else the latest."),
+        typer.Argument(
+            metavar="[ID]",
+            help="The session's id, its first characters, or its short form in a table. Default: the latest.",
+        ),
     ] = None,
     turn: Annotated[int | None, typer.Option(metavar="N", min=1, help="Only this turn. The first is 1.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Cut no prompt, command, reply or list of files.")] = False,
     from_file: FromFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Tell a session turn by turn: the prompt, each action with its result and changes, and the reply with its verdict.
+    """Show a session turn by turn: the prompt, each action with its result and changes, and the reply.
 
     Example: witseal sessions show --turn 1
     """

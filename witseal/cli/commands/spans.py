@@ -30,7 +30,7 @@ def spans(
     context: typer.Context,
     filters: Filters,
     endpoint: Annotated[
-        str | None, typer.Option(metavar="URL", help="An OTLP/HTTP collector. Else [otlp] in config.toml.")
+        str | None, typer.Option(metavar="URL", help="An OTLP/HTTP collector. Default: [otlp] in config.toml.")
     ] = None,
     commands: Annotated[bool, typer.Option("--commands", help="Put the redacted command in each span.")] = False,
     from_file: FromFile = None,

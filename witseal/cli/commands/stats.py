@@ -27,10 +27,10 @@ _HEADER = ("ACTIONS", "DENIED", "WOULD DENY", "FAILED", "FAILURE RATE", "MEDIAN"
 def stats(
     context: typer.Context,
     filters: Filters,
-    by: Annotated[list[str] | None, one_of(ALL_STAT_GROUPS, help="Only this table. Else the first four.")] = None,
+    by: Annotated[list[str] | None, one_of(ALL_STAT_GROUPS, help="Only this table. Default: the first four.")] = None,
     limit: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help=f"Only the busiest so many. A table has {_TABLE_ROWS} unless told."),
+        typer.Option(metavar="N", min=1, help=f"Only the busiest N. Default for a table: {_TABLE_ROWS}."),
     ] = None,
     from_file: FromFile = None,
     database: Database = None,

@@ -86,9 +86,11 @@ def list_tools(
 def approve(
     context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help=_NAME_HELP)] = None,
-    every: Annotated[bool, typer.Option("--all", help="All that wait, changed ones too. Not blocked ones.")] = False,
+    every: Annotated[
+        bool, typer.Option("--all", help="Approve all pending and changed tools, but no blocked ones.")
+    ] = False,
     up_to: Annotated[
-        str | None, one_of(RISKS, metavar="C0..C4", help="The new tools whose risk class is at most this.")
+        str | None, one_of(RISKS, metavar="C0..C4", help="Approve the new tools whose risk class is at most this.")
     ] = None,
     server: Server = None,
     expected: Annotated[

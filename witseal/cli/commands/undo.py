@@ -70,7 +70,10 @@ def undo(
     context: typer.Context,
     reference: Annotated[
         str | None,
-        typer.Argument(metavar="[SEQ|ID]", help="An action, or a prompt for its turn. Else the latest not undone."),
+        typer.Argument(
+            metavar="[SEQ|ID]",
+            help="An action, or a prompt to undo its whole turn. Default: the latest action that is not undone.",
+        ),
     ] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="All that this session changed.")] = None,
     turn: Annotated[int | None, typer.Option(metavar="N", help="This turn of the session, or of the latest.")] = None,

@@ -37,7 +37,9 @@ def watch(
     limit: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=0, help=f"Start with so many earlier events. Else {_EARLIER_EVENTS}, or all from --since."
+            metavar="N",
+            min=0,
+            help=f"Start with this many earlier events. Default: {_EARLIER_EVENTS}, or all from --since.",
         ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one whole event a line.")] = False,

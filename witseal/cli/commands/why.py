@@ -40,7 +40,9 @@ def why(
         str,
         typer.Argument(metavar="PATH[:LINE]|COMMIT", help="A file or folder, which may be gone; a line; or a commit."),
     ],
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="How many actions of a path.")] = 20,
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", min=1, metavar="N", help="The most actions to show for a path.")
+    ] = 20,
     from_file: FromFile = None,
     as_json: AsJson = False,
 ) -> None:

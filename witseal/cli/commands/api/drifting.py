@@ -25,7 +25,7 @@ app = typer.Typer()
 repair_commands = group(app, "repair", "Bring an API's tools in line with a newer spec or capture.")
 
 Against = Annotated[
-    str | None, typer.Option(metavar="FILE|URL", help="A newer spec or capture. Else where the API came from.")
+    str | None, typer.Option(metavar="FILE|URL", help="A newer spec or capture. Default: where the API came from.")
 ]
 
 _HEADINGS = {"safe": "Safe", "needs_approval": "Needs approval", "manual": "Manual"}

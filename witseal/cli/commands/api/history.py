@@ -38,7 +38,7 @@ def snapshots(context: typer.Context, name: ApiName = None, as_json: AsJson = Fa
 @app.command()
 def rollback(
     context: typer.Context,
-    snapshot: Annotated[str, typer.Argument(metavar="ID", help="As `api snapshots` lists it.")],
+    snapshot: Annotated[str, typer.Argument(metavar="ID", help="The snapshot's name, from `api snapshots`.")],
     lockfile: Lockfile = None,
 ) -> None:
     """Restore an API's tools and their approvals as a snapshot has them. Blocks and kills stay.

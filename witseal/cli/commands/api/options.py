@@ -16,7 +16,10 @@ from witseal.durations import SECOND, parse_duration
 from witseal.errors import InputError
 from witseal.printable import printable
 
-ApiName = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The API. Else the default, or the only one.")]
+ApiName = Annotated[
+    str | None,
+    typer.Argument(metavar="[NAME]", help="The API. Default: the one chosen with `api use`, or the only one."),
+]
 NewName = Annotated[str, typer.Option("--name", metavar="NAME", help="What to call the API.")]
 BaseUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="Where to send requests. With no path, the spec's base path is kept.")

@@ -31,7 +31,7 @@ def record(
     url: Annotated[str, typer.Argument(metavar="URL", help="The page to open.")],
     hosts: Hosts = None,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="What to call the API. Else after its host.")
+        str | None, typer.Option("--name", metavar="NAME", help="What to call the API. Default: its host's name.")
     ] = None,
     compares: Annotated[
         bool, typer.Option("--drift", help="Compare with the API of that name, as `api drift` does.")
@@ -41,7 +41,10 @@ def record(
         bool, typer.Option("--headless", help="Show no window, and stop when the page falls quiet.")
     ] = False,
     program: Annotated[
-        str | None, typer.Option("--browser", metavar="PROGRAM", help="Else the Chromium or Chrome that is installed.")
+        str | None,
+        typer.Option(
+            "--browser", metavar="PROGRAM", help="The browser to start. Default: the installed Chromium or Chrome."
+        ),
     ] = None,
     arguments: Annotated[
         list[str] | None, typer.Option("--browser-arg", metavar="FLAG", help="Passed to the browser. Repeatable.")

@@ -35,13 +35,14 @@ def serve(
     mode: Mode = None,
     http: Http = False,
     port: Port = None,
-    timeout: Annotated[str, typer.Option(metavar="DURATION", help="For one call.")] = "30s",
+    timeout: Annotated[str, typer.Option(metavar="DURATION", help="The longest that one call may take.")] = "30s",
     max_answer_bytes: Annotated[
         int, typer.Option(min=1, max=_MOST_ANSWER_BYTES, metavar="N", help="A larger answer is an error.")
     ] = 2**21,
     watch: Annotated[bool, typer.Option("--watch", help="Check for drift on a schedule; see `api list`.")] = False,
     interval: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="How often C4 tools are checked; others less often. Else 2m.")
+        str | None,
+        typer.Option(metavar="DURATION", help="How often C4 tools are checked; others less often. Default: 2m."),
     ] = None,
     auto_heal: Annotated[
         str | None, one_of(["safe"], help="With --watch: apply the changes that are proved safe.")

@@ -28,7 +28,10 @@ def share(
     context: typer.Context,
     name: ApiName = None,
     out: Annotated[
-        str | None, typer.Option("--out", "-o", metavar="FILE", help="Else NAME.witseal-api.json; - for stdout.")
+        str | None,
+        typer.Option(
+            "--out", "-o", metavar="FILE", help="The file to write, or - for stdout. Default: NAME.witseal-api.json."
+        ),
     ] = None,
 ) -> None:
     """Write an API's tools as one signed bundle. It holds no credentials and no approvals.
@@ -57,12 +60,15 @@ def install(
     ] = None,
     trust_file: Annotated[
         str | None,
-        typer.Option("--trust", metavar="FILE", help="Or a trust file that has the sender as a log."),
+        typer.Option(
+            "--trust", metavar="FILE", help="A trust file that lists the sender's key, in place of --public-key."
+        ),
     ] = None,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="Else the name that the sender gave.")
+        str | None,
+        typer.Option("--name", metavar="NAME", help="What to call the API. Default: the sender's name for it."),
     ] = None,
-    replaces: Annotated[bool, typer.Option("--replace", help="Even if there is an API of that name.")] = False,
+    replaces: Annotated[bool, typer.Option("--replace", help="Replace an API of the same name.")] = False,
     lockfile: Lockfile = None,
     as_json: AsJson = False,
 ) -> None:

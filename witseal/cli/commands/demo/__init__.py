@@ -21,11 +21,11 @@ def demo(
     story: Annotated[
         str | None,
         typer.Argument(
-            metavar="[undo|exec|api]", help="Only this story. Else all.", autocompletion=lambda: list(_STORIES)
+            metavar="[undo|exec|api]", help="Only this story. Default: all.", autocompletion=lambda: list(_STORIES)
         ),
     ] = None,
 ) -> None:
-    """Undo what an agent broke, deny a command, catch edited evidence, and turn an API into tools.
+    """Play three short stories that show what WitSeal does.
 
     Your own data directory is not touched, and nothing leaves this machine.
 

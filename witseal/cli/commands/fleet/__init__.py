@@ -44,12 +44,16 @@ def serve(
     notary_private_key: Annotated[
         str | None, typer.Option(metavar="FILE", help="Cosign with this Ed25519 key, in PEM.")
     ] = None,
-    silence: Annotated[str, typer.Option(metavar="DURATION", help="Alert on a machine not heard for so long.")] = "24h",
+    silence: Annotated[
+        str, typer.Option(metavar="DURATION", help="Open an incident when a machine is silent for this long.")
+    ] = "24h",
     keep_content: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="Purge content so long after it arrived. Else it is kept.")
+        str | None, typer.Option(metavar="DURATION", help="Purge content this long after it arrived. Default: keep it.")
     ] = None,
     max_rate: Annotated[str, typer.Option(metavar="SIZE/TIME", help="How fast one machine may push.")] = DEFAULT_RATE,
-    max_size: Annotated[str, typer.Option(metavar="SIZE", help="How much of one machine is held.")] = DEFAULT_SIZE,
+    max_size: Annotated[
+        str, typer.Option(metavar="SIZE", help="The most evidence to store for one machine.")
+    ] = DEFAULT_SIZE,
 ) -> None:
     """Run a collector: it takes machines' evidence, is their notary, and serves the dashboard.
 
@@ -87,9 +91,11 @@ def enroll(
     token: Annotated[
         str, typer.Option(metavar="TOKEN", envvar=variables.ENROLL_TOKEN, help="The collector's enrollment token.")
     ],
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Else the host's name.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="What to call this machine. Default: its host name.")
+    ] = None,
     content: Annotated[
-        bool | None, typer.Option("--content/--no-content", help="Also push recorded output and tool arguments.")
+        bool | None, typer.Option("--content/--no-content", help="Also push output, tool arguments, prompts and diffs.")
     ] = None,
 ) -> None:
     """Register this data directory's public key with a collector, which also becomes its notary.
@@ -120,7 +126,7 @@ def push(
         str, typer.Option(metavar="DURATION", help="With --follow: how often to look for them.")
     ] = "10s",
     retry_for: Annotated[
-        str, typer.Option(metavar="DURATION", help="Give up when nothing has got through for so long.")
+        str, typer.Option(metavar="DURATION", help="Give up when nothing has got through for this long.")
     ] = "30s",
     final: Annotated[
         bool, typer.Option("--final", help="This machine is about to be discarded, so its silence raises no alert.")

@@ -23,9 +23,11 @@ viewer_commands = group(app, "viewers", "Give each viewer of the dashboard a tok
 
 Database = Annotated[
     str,
-    typer.Option(metavar="URL", envvar=variables.DATABASE, help="Such as postgresql://witseal@db.internal/witseal."),
+    typer.Option(
+        metavar="URL", envvar=variables.DATABASE, help="The database, such as postgresql://witseal@db.internal/witseal."
+    ),
 ]
-Machine = Annotated[str, typer.Argument(metavar="MACHINE", help="Its name or its first key.")]
+Machine = Annotated[str, typer.Argument(metavar="MACHINE", help="The machine's name, or its first key.")]
 Viewer = Annotated[str, typer.Argument(metavar="NAME", help="Whose token it is.")]
 _MOST_INCIDENTS = 2**31 - 1
 _WHAT_STAYS = "The events stay. So do the machines' own copies, and backups and exports made earlier."
@@ -100,7 +102,7 @@ def limit(
     size: Annotated[str, typer.Argument(metavar="SIZE", help="Such as 50GB, or `default` for --max-size again.")],
     database: Database,
 ) -> None:
-    """Give one machine its own limit on how much of it is held.
+    """Give one machine its own limit on the evidence that is stored for it.
 
     Example: witseal fleet limit ada-laptop 50GB --database postgresql://witseal@db.internal/witseal
     """
@@ -118,7 +120,7 @@ def list_incidents(
     database: Database,
     number: Annotated[
         int | None,
-        typer.Argument(metavar="[ID]", min=1, max=_MOST_INCIDENTS, help="Print this one's evidence, as JSON."),
+        typer.Argument(metavar="[ID]", min=1, max=_MOST_INCIDENTS, help="Print this incident's evidence, as JSON."),
     ] = None,
     machine: Annotated[str | None, typer.Option(metavar="NAME", help="Only this machine's.")] = None,
     only_open: Annotated[bool, typer.Option("--open", help="Only those that are not resolved.")] = False,
@@ -143,7 +145,7 @@ def list_incidents(
 
 @app.command()
 def resolve(
-    number: Annotated[int, typer.Argument(metavar="ID", min=1, max=_MOST_INCIDENTS, help="The incident's.")],
+    number: Annotated[int, typer.Argument(metavar="ID", min=1, max=_MOST_INCIDENTS, help="The incident's number.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="What you found, for the record.")],
     database: Database,
 ) -> None:

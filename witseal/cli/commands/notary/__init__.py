@@ -75,7 +75,7 @@ def serve(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7380,
     database: Annotated[
-        str | None, typer.Option(metavar="URL", help="A SQLite file or a SQLAlchemy URL. Else notary.db here.")
+        str | None, typer.Option(metavar="URL", help="A SQLite file or a SQLAlchemy URL. Default: notary.db here.")
     ] = None,
     allow: Annotated[
         list[str] | None,

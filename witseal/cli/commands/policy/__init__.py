@@ -6,7 +6,7 @@ from witseal.cli.commands.policy import active, check, history, workspace
 from witseal.cli.common import group
 
 app = typer.Typer()
-policy = group(app, "policy", "Choose the packs that decide, and try them without running anything.")
+policy = group(app, "policy", "Choose, write and try out the packs of rules that decide what may run.")
 
 policy.command()(active.add)
 policy.command("list")(active.list_packs)

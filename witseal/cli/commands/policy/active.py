@@ -32,7 +32,7 @@ def add(
     ] = False,
     in_workspace: workspace.InWorkspace = False,
     replaces: Annotated[
-        bool, typer.Option("--replace", help="Even over your edits to a shipped pack, or the workspace's policy.")
+        bool, typer.Option("--replace", help="Overwrite your edits to a shipped pack, or the workspace's policy.")
     ] = False,
 ) -> None:
     """Lint a pack and make it active.
@@ -96,7 +96,7 @@ def lint(
         str,
         typer.Argument(
             metavar="[PACK]",
-            help="A pack's file, or the name of one that ships. Else the workspace's.",
+            help="A pack's file, or the name of one that ships. Default: the workspace's.",
             show_default=False,
         ),
     ] = workspace.NAME,
@@ -193,7 +193,8 @@ def _about(pack: Pack) -> dict[str, Any]:
 
 
 def remove(
-    context: typer.Context, pack_id: Annotated[str, typer.Argument(metavar="ID", help="As `policy list` shows it.")]
+    context: typer.Context,
+    pack_id: Annotated[str, typer.Argument(metavar="ID", help="The pack's id, from `policy list`.")],
 ) -> None:
     """Stop using a pack. If it ever decided, a copy stays with the evidence.
 

@@ -31,7 +31,7 @@ from witseal.wording.stakes import describe_safety, describe_stakes
 def check(
     context: typer.Context,
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="As exec would run it.")
+        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="A program and its arguments.")
     ] = None,
     shell: Annotated[str | None, typer.Option(metavar="LINE", help="Check a shell line.")] = None,
     batch: Annotated[

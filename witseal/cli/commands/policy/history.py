@@ -57,7 +57,7 @@ def simulate(
         list[str] | None,
         typer.Argument(
             metavar="[PACK...]",
-            help="Files, or names of packs that ship. They decide together. Else the workspace's policy.",
+            help="Files, or names of packs that ship. They decide together. Default: the workspace's policy.",
             show_default=False,
         ),
     ] = None,
@@ -153,7 +153,7 @@ def suggest(
     from_file: FromFile = None,
     pack_id: Annotated[str, typer.Option(metavar="ID", help="What to call the pack.")] = "suggested",
     out: Out = None,
-    replaces: Annotated[bool, typer.Option("--replace", help="Even if --out holds something else.")] = False,
+    replaces: Annotated[bool, typer.Option("--replace", help="Overwrite --out if it holds something else.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the pack on one line.")] = False,
 ) -> None:
     """Write a pack from the recorded actions.
