@@ -7,7 +7,7 @@ import inspect
 import re
 from collections import Counter
 
-from tests.cli.tree import COMMANDS, NODES, is_option
+from tests.cli.tree import COMMANDS, NODES, choices_of, is_option
 from tests.needs import ROOT
 from witseal.cli.table import AREAS
 
@@ -36,12 +36,15 @@ def _parameters(words):
     for each in NODES[words].params:
         if each.hidden or each.name.endswith("_completion"):
             continue
-        yield (_as_written(each), " ".join(_sentences_on(each))) if is_option(each) else (each.metavar, each.help)
+        if is_option(each):
+            yield _as_written(words, each), " ".join(_sentences_on(each))
+        else:
+            yield each.metavar, each.help
 
 
-def _as_written(option):
+def _as_written(words, option):
     names = ", ".join([*sorted(option.opts, key=len), *option.secondary_opts])
-    return names if option.is_flag else f"{names} {option.metavar or '|'.join(option.type.choices)}"
+    return names if option.is_flag else f"{names} {option.metavar or '|'.join(choices_of(words, option))}"
 
 
 def _sentences_on(option):
