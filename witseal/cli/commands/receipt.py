@@ -105,7 +105,7 @@ def prove(
     out: Out = None,
     content: Annotated[bool, typer.Option("--content", help="Include the event's recorded output.")] = False,
     form: Annotated[
-        Literal["json", "tlog-proof"], typer.Option("--format", help="tlog-proof is the format of C2SP.")
+        Literal["json", "tlog-proof"], typer.Option("--format", help="The proof's format. tlog-proof is that of C2SP.")
     ] = "json",
     checkpoint: LinkTo = None,
 ) -> None:

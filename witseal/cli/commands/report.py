@@ -49,7 +49,7 @@ def report(
         one_of(
             ("html", "markdown", "json"),
             "--format",
-            help="Default: by the ending of --out. Without that, html, or markdown on a terminal.",
+            help="The report's format. Default: by the ending of --out; or else html, and markdown on a terminal.",
         ),
     ] = None,
     out: Out = None,

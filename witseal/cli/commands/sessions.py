@@ -107,7 +107,9 @@ def show(
         ),
     ] = None,
     turn: Annotated[int | None, typer.Option(metavar="N", min=1, help="Only this turn. The first is 1.")] = None,
-    full: Annotated[bool, typer.Option("--full", help="Cut no prompt, command, reply or list of files.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Show long prompts, commands, replies and lists of files in full.")
+    ] = False,
     from_file: FromFile = None,
     as_json: AsJson = False,
 ) -> None:

@@ -35,7 +35,9 @@ def serve(
     context: typer.Context,
     database: Database,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7390,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="The port to listen on, or 0 for any free one.")
+    ] = 7390,
     public_url: Annotated[
         str | None, typer.Option(metavar="URL", help="Where viewers reach it, if not on loopback.")
     ] = None,

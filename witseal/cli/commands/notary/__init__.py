@@ -25,7 +25,7 @@ Url = Annotated[str, typer.Argument(metavar="URL", help="Where the notary listen
 def add(
     context: typer.Context,
     url: Url,
-    key: Annotated[str, typer.Option("--key", metavar="KEY", help="Its public key, or a file that holds it.")],
+    key: Annotated[str, typer.Option("--key", metavar="KEY", help="The notary's public key, or a file that holds it.")],
 ) -> None:
     """Send checkpoints to a notary from now on. It is sent hashes and sizes, and no commands.
 
@@ -73,7 +73,9 @@ def list_notaries(context: typer.Context, as_json: AsJson = False) -> None:
 def serve(
     context: typer.Context,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 7380,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="The port to listen on, or 0 for any free one.")
+    ] = 7380,
     database: Annotated[
         str | None, typer.Option(metavar="URL", help="A SQLite file or a SQLAlchemy URL. Default: notary.db here.")
     ] = None,
