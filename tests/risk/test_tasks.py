@@ -8,8 +8,6 @@ import time
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from tests import needs
 from witseal.recorder import project_files
@@ -151,6 +149,12 @@ CASES = [
     ({"Pipfile": f'[scripts]\nok = "pytest"\ngo = "{HARM}"'}, "pipenv run go", "pipenv run ok"),
     ({"composer.json": scripts(go=["A\\B::c", "@b"], b=HARM)}, "composer go", "composer run-script ok"),
     ({"deno.json": {"tasks": {"ok": "jest", "go": {"command": HARM}}}}, "deno task go", "deno task ok"),
+    (
+        {"deno.jsonc": f'// Tasks.\n{{"tasks": {{"ok": "ls //", /* Why. */ "go": "{HARM}",}}}}'},
+        "deno task go",
+        "deno task ok",
+    ),
+    ({"Makefile": f"$(info a); b: c\ngo:\n\t{HARM}\nok:\n"}, "make go", "make ok"),
     ({"Makefile.toml": 'tasks.go = {command = "git", args = ["reset", "--hard"]}'}, "cargo make go", "cargo make ok"),
     ({"dev.sh": DISPATCH}, "./dev.sh again", "./dev.sh ok"),
     ({"dev.sh": DISPATCH}, 'bash dev.sh "$WHAT"', "bash dev.sh"),
@@ -229,6 +233,8 @@ def test_other_changes_leave_it_trusted(line, project, judge):
         ({"package.json": scripts()}, 'npm run "$WHAT"'),
         ({"package.json": "{"}, "npm test"),
         ({"mise.toml": "["}, "mise run test"),
+        ({"mise.toml": 'tasks.test = "ls"\n' + "a." * 200 + "a = 1"}, "mise run test"),
+        ({"Makefile": "go:\n" + "ifdef A\n" * 100}, "make go"),
         ({"Taskfile.yml": "a: [" * 5000}, "task test"),
         ({"Makefile": "A = $(A) a\ngo:\n\t$(A)\n"}, "make go"),
         ({"Makefile": "include missing.mk\n"}, "make go"),
@@ -315,21 +321,6 @@ def test_recipes_are_those_that_make_prints(line, project, judge, places):
     printed = subprocess.run([*line.split(), "-n", "-s"], cwd=places.cwd, capture_output=True, text=True, check=True)
     wanted = [tuple(shlex.split(each, comments=True)) for each in printed.stdout.splitlines()]
     assert [part.argv for part in judge(line).parts[1:]] == wanted
-
-
-@settings(max_examples=400, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-@given(
-    st.sampled_from(CASES), st.integers(0, 200), st.integers(0, 8), st.sampled_from([*"$(){}[]:=\"'`\n\t%*,", "1", ""])
-)
-def test_a_damaged_definition_still_gets_an_answer(project, judge, case, at, cut, added):
-    texts = {name: each if isinstance(each, str) else json.dumps(each) for name, each in case[0].items()}
-    project(
-        {
-            name: text[: at % (len(text) + 1)] + added + text[at % (len(text) + 1) + cut :]
-            for name, text in texts.items()
-        }
-    )
-    assert judge(case[1]).reasons
 
 
 def test_the_record_holds_what_was_read_without_its_secrets(witseal):

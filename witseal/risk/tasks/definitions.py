@@ -9,11 +9,13 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from witseal.evidence.typed.actions import Part
+from witseal.jsonc import blank_comments, blank_trailing_commas
 from witseal.risk.calls import Call
 from witseal.risk.paths import resolved
 from witseal.risk.places import guarded, within
 from witseal.risk.project_files import NotRead
 from witseal.risk.values import matches
+from witseal.text import parse_toml as parse_bounded_toml
 from witseal.words import word_set
 
 MAX_NESTED_DEFINITIONS = 8
@@ -142,18 +144,17 @@ def _with_origin(part: Part, path: str, origin: str) -> Part:
 
 
 def parse_json(text: str) -> dict[str, Any]:
+    """Deno and Bun allow comments and trailing commas."""
     try:
-        return table(json.loads(text))
+        return table(json.loads(blank_trailing_commas(blank_comments(text))))
     except (ValueError, RecursionError) as error:
         raise NotRead("it is not valid JSON") from error
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    import tomllib
-
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        return parse_bounded_toml(text)
+    except ValueError as error:
         raise NotRead("it is not valid TOML") from error
 
 

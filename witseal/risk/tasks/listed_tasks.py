@@ -20,7 +20,7 @@ _TABLES: dict[str, tuple[tuple[str, ...], ...]] = {
     "pipenv": (("Pipfile", "scripts"),),
     "hatch": (("hatch.toml", "envs"), ("pyproject.toml", "tool", "hatch", "envs")),
     "composer": (("composer.json", "scripts"),),
-    "deno": (("deno.json", "tasks"), ("package.json", "scripts")),
+    "deno": (("deno.json", "tasks"), ("deno.jsonc", "tasks"), ("package.json", "scripts")),
     "cargo": (("Makefile.toml", "tasks"),),
     "makers": (("Makefile.toml", "tasks"),),
 }
@@ -41,7 +41,7 @@ def named_task(call: Call) -> bool:
     name, arguments = words[0], tuple(word for word in words[1:] if word != "--")
     with reading(call):
         for file, *keys in _TABLES.get(call.program, ()):
-            found = nearest(call, [file], parse_toml if not file.endswith(".json") else parse_json)
+            found = nearest(call, [file], parse_json if file.endswith((".json", ".jsonc")) else parse_toml)
             tasks = table(found[1], *keys) if found else {}
             if call.program == "hatch":
                 environment, _, name = words[0].rpartition(":")

@@ -40,7 +40,8 @@ def parse_makefile(text: str) -> list[Statement]:
         elif found := re.match(_ASSIGNMENT, line):
             statements.append(Statement(found[2], " ".join(found[3].split()), found[1]))
         elif line:
-            statements.append(Statement("rule" if len(split_outside(line, ":")) > 1 else "other", line))
+            heading = split_outside(line, ";")[0]  # What follows is a recipe.
+            statements.append(Statement("rule" if len(split_outside(heading, ":")) > 1 else "other", line))
     return statements
 
 

@@ -13,6 +13,7 @@ from witseal.risk.values import Unknown
 
 _NAMES: tuple[str, ...] = ("GNUmakefile", "makefile", "Makefile")
 _MAX_INCLUDES = 32
+_MAX_NESTED_CONDITIONS = 64
 _MAX_CHOICES = 6
 _MAX_USES_OF_A_PATTERN = 2  # Its recipe is the same for each file.
 _BUILT_IN = {"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "g++", "AR": "ar", "CPP": "cc -E", "SHELL": "/bin/sh"}
@@ -80,6 +81,8 @@ class _Makefile:
         branches: list[tuple[bool | None, bool | None]] = []
         for statement in statements:
             kind, text, _ = statement
+            if len(branches) > _MAX_NESTED_CONDITIONS:
+                raise NotRead("its conditions nest too deeply")
             taken = {each for each, _ in branches}
             if kind.startswith("if"):
                 branches.append((False if False in taken else self._holds(kind, text), False))

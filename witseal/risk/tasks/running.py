@@ -13,7 +13,7 @@ from witseal.risk.tasks.definitions import defined_in
 from witseal.risk.values import MAX_VALUE_CHARACTERS, UNSEEN, Stream, Unknown, blurred, unknown
 
 MAX_TASKS = 200  # For one command.
-_TEMPLATE = r"\{\{-?\s*(.{0,200}?)\s*-?\}\}"
+_TEMPLATE = r"\{\{-?\s*+(.{0,200}?)\s{0,80}+-?\}\}"  # The bounds keep a long run of spaces from being read often.
 
 
 class Needs(NamedTuple):
