@@ -4,6 +4,7 @@ It is read from the chains and may lag behind them, never lead. So a kill at any
 damaged file is built again. It holds ids and hashes, and no content.
 """
 
+import errno
 import fcntl
 import os
 import sqlite3
@@ -18,6 +19,7 @@ from witseal.errors import StorageError
 from witseal.evidence.events import HOOK_SOURCE, MAX_EVENT_BYTES
 from witseal.store import files, objects
 from witseal.store.layout import IMPORTED_SEGMENT, DataDir
+from witseal.store.room import require_room
 from witseal.store.segments import previous_name, segment_names
 
 _VERSION = 1
@@ -155,6 +157,9 @@ def open_ledger(data_dir: DataDir, on_wait: Callable[[], None]) -> Iterator[Ledg
     except OSError as error:
         raise files.storage_error("keep track of the import", error) from None
     except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+            raise StorageError(f"cannot keep track of the import: {os.strerror(errno.ENOSPC)} ({path})") from None
+        require_room(data_dir)  # On a disk that is out of inodes, SQLite only says that it cannot open the file.
         raise StorageError(f"cannot use {path}: {error}. It may be deleted, and is then built again") from None
 
 

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.clients.transcripts.made import MAKERS, Claude, Codex
+from witseal.clients.transcripts.rows import MAX_OPENING_LINES
 
 
 def test_a_client_a_time_or_a_place_narrows_it(witseal, tmp_path, monkeypatch):
@@ -47,6 +48,12 @@ def test_bad_input_is_named(witseal, arguments, message):
     Codex(witseal).prompt("Go.").save(path=witseal.project / "codex.jsonl")
     done = witseal.run(*arguments)
     assert (done.returncode, message in done.stderr.decode(), witseal.events()) == (2, True, [])
+
+
+def test_a_file_that_names_no_session_at_its_start_is_not_read_on(witseal):
+    path = Codex(witseal).prompt("Go.").save()
+    path.write_text("no row\n" * MAX_OPENING_LINES + path.read_text())
+    assert witseal.imports()["skipped"]["other_files"] == 1
 
 
 def test_the_summary_names_events_and_runs_nothing(witseal):

@@ -9,6 +9,7 @@ import zstandard
 
 from tests import needs
 from tests.clients.transcripts.made import MAKERS, START, Claude, Codex, Copilot, Gemini, new_id
+from tests.clients.transcripts.made_more import MORE_MAKERS, Cline
 from witseal.clients.transcripts import rows
 
 PATCH = "*** Begin Patch\n*** Add File: new.txt\n+hello\n*** Update File: a.txt\n@@ def f\n-two\n+2\n*** End Patch"
@@ -35,6 +36,23 @@ def test_a_turn_keeps_its_times_its_model_and_its_prompt(witseal, client):
     assert (told["sessions"], told["actions"], told["verdicts"]) == (1, 2, {"FABRICATED": 1})
     assert not any(told["skipped"].values())
     assert witseal.verdict("--content")["valid"]
+
+
+@pytest.mark.parametrize("client", MORE_MAKERS)
+def test_a_turn_of_the_other_clients_has_its_command_and_its_edit(witseal, client):
+    made = MORE_MAKERS[client](witseal).prompt("Fix it.").replace("a.txt", "two", "2").shell("pytest", "1 failed", 1)
+    made.say("All tests pass.").save()
+    told = witseal.imports()
+    assert witseal.story() == ["prompt: Fix it.", "a.txt -> ok", "pytest -> 1 1 failed", "reply: All tests pass."]
+    assert witseal.files(witseal.actions()[0])["a.txt"][1].endswith("@@\n-two\n+2\n")
+    assert (told["sessions_by_client"], any(told["skipped"].values())) == ({client: 1}, False)
+
+
+def test_a_document_of_cline_may_be_on_one_line(witseal):
+    path = Cline(witseal).prompt("Go.").shell("ls", "a").say("Done.").save()
+    path.write_text(json.dumps(json.loads(path.read_text())))
+    witseal.imports()
+    assert witseal.story() == ["prompt: Go.", "ls -> ok a", "reply: Done."]
 
 
 def test_claude_code_has_refusals_interruptions_and_rows_that_are_not_prompts(witseal):

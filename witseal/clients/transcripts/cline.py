@@ -46,8 +46,11 @@ class ClineReader(Reader):
         return Scene(session=os.path.basename(folder), cwd=cwd, subagent=os.path.basename(path).removesuffix(_ENDING))
 
     def take(self, row: Row) -> None:
-        if "sessionId" in row and "role" not in row:
-            return
+        is_header = "sessionId" in row and "role" not in row  # It holds the messages, if all is on one line.
+        for message in msgspec.convert(row.get("messages", []), list[Row]) if is_header else [row]:
+            self._message(message)
+
+    def _message(self, row: Row) -> None:
         message = msgspec.convert(row, _Message)
         self.note_time(message.ts)
         scene, text = self.move(model=text_at(message.model_info, "id")), text_in(message.content)

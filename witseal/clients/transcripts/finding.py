@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from itertools import count
 
 from msgspec import structs
 
@@ -21,7 +21,7 @@ from witseal.clients.transcripts.items import Item
 from witseal.clients.transcripts.opencode import OpenCodeReader
 from witseal.clients.transcripts.qwen import QwenReader
 from witseal.clients.transcripts.reader import Reader, Transcript, time_in
-from witseal.clients.transcripts.rows import Row, Skipped, read_rows
+from witseal.clients.transcripts.rows import MAX_ROW_BYTES, Row, Skipped, read_opening_rows
 from witseal.errors import InputError
 from witseal.known_clients import CLIENTS
 from witseal.recorder.workspace_secrets import read_start
@@ -33,8 +33,8 @@ _READERS: tuple[type[Reader], ...] = (
 )
 _NAME = re.compile(r"(?:(?:\.jsonl|(?<!\.meta)\.json)(?:\.gz|\.zst)?|\.db)$")
 _SIGNS_OF_A_SESSION = re.compile(rb'"(?:sessionId|session_meta|projectHash|messages)"')
+_AS_WRITTEN = "it must be as the client wrote it, in UTF-8, and most clients write one JSON object a line"
 _SKIPPED_FOLDERS = ("node_modules", ".git", "tool-results", "tool-outputs", "tool-output", "snapshot")
-_ROWS_TO_RECOGNISE = 1000
 
 
 @dataclass
@@ -157,7 +157,7 @@ def _recognise(path: str, skipped: Skipped) -> Transcript | None:
         status = os.stat(path)
     except OSError:
         return None  # Its client has just cleaned it up.
-    rows = islice(read_rows(path, trial), _ROWS_TO_RECOGNISE)
+    rows = read_opening_rows(path, trial)
     for row in rows:
         started = started or _time_of(row)
         for reader in _READERS:
@@ -166,6 +166,7 @@ def _recognise(path: str, skipped: Skipped) -> Transcript | None:
                 at = started or max(status.st_mtime_ns // 10**6, 0)
                 return Transcript(path, reader, scene, at, status.st_size, status.st_mtime_ns)
     skipped.unreadable_files |= trial.unreadable_files
+    skipped.oversized_rows += trial.oversized_rows
     return None
 
 
@@ -178,7 +179,8 @@ def _require_transcript(given: str, found: Transcript | None, clients: Sequence[
         raise InputError(f"cannot read {given}: {why}")
     if found is None:
         *others, last = (CLIENTS[name].title for name in CLIENT_NAMES)
-        raise InputError(f"{given} holds no session of {', '.join(others)} or {last}, as JSON in UTF-8")
+        why = f"the limit of a row is {MAX_ROW_BYTES >> 20} MiB" if skipped.oversized_rows else _AS_WRITTEN
+        raise InputError(f"{given} holds no session of {', '.join(others)} or {last}; {why}")
     if found.reader.client not in clients:
         raise InputError(f"{given} is a transcript of {found.reader.client}, not of {clients[0]}")
 

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, BinaryIO, cast
 
 import msgspec
@@ -21,6 +22,8 @@ from witseal.text import has_too_many_values
 Row = dict[str, Any]
 
 MAX_ROW_BYTES = 16 * 2**20
+# A file that names no session within so many lines or bytes is no transcript, and is not read to its end.
+MAX_OPENING_LINES, MAX_OPENING_BYTES = 1000, 4 * MAX_ROW_BYTES
 _LONG_ROW_BYTES = 2**20
 _BUFFER_BYTES = 2**18
 _MAX_NAMED = 20
@@ -55,18 +58,25 @@ class Skipped:
         self.unknown_rows[kind[:40] if is_named else "others"] += number
 
 
-def read_rows(path: str, skipped: Skipped, advance: Callable[[int], None] | None = None) -> Iterator[Row]:
+def read_rows(
+    path: str, skipped: Skipped, advance: Callable[[int], None] | None = None, *, only_opening: bool = False
+) -> Iterator[Row]:
     """`advance` is told how many more bytes of the file have been read. A file that fails is noted in `skipped`."""
     try:
         with _open(path) as stored, _unpacked(stored) as file:
-            position = 0
-            for row in _rows_of_document(file, path) if _is_one_document(file) else _rows_of_lines(file, skipped):
+            position, read_line = 0, _opening_of(file) if only_opening else file.readline
+            for row in _rows_of_document(file, path) if _is_one_document(file) else _rows_of_lines(read_line, skipped):
                 yield row
                 if advance:
                     advance(stored.tell() - position)
                     position = stored.tell()
     except (OSError, EOFError, zlib.error, zstandard.ZstdError, EvidenceError) as error:
         skipped.unreadable_files[path] = getattr(error, "strerror", None) or str(error)
+
+
+def read_opening_rows(path: str, skipped: Skipped) -> Iterator[Row]:
+    """The rows among which a transcript says whose it is."""
+    return islice(read_rows(path, skipped, only_opening=True), MAX_OPENING_LINES)
 
 
 def _open(path: str) -> "io.BufferedReader[Any]":
@@ -113,12 +123,30 @@ def _whole_header(path: str) -> Row:
     return header
 
 
-def _rows_of_lines(file: BinaryIO, skipped: Skipped) -> Iterator[Row]:
-    while line := file.readline(MAX_ROW_BYTES + 1):
+def _opening_of(file: BinaryIO) -> Callable[[int], bytes]:
+    """In place of `readline`. The file seems to end after the opening's lines. Raises EvidenceError past its bytes."""
+    lines = size = 0
+
+    def read_line(most_bytes: int) -> bytes:
+        nonlocal lines, size
+        if size > MAX_OPENING_BYTES:
+            raise EvidenceError(
+                f"it names no session in its first {MAX_OPENING_BYTES >> 20} MiB, "
+                f"and the limit of a row is {MAX_ROW_BYTES >> 20} MiB"
+            )
+        line = file.readline(most_bytes) if lines < MAX_OPENING_LINES else b""
+        lines, size = lines + line.endswith(b"\n"), size + len(line)
+        return line
+
+    return read_line
+
+
+def _rows_of_lines(read_line: Callable[[int], bytes], skipped: Skipped) -> Iterator[Row]:
+    while line := read_line(MAX_ROW_BYTES + 1):
         if len(line) > MAX_ROW_BYTES or (len(line) > _LONG_ROW_BYTES and has_too_many_values(line.decode("latin-1"))):
             skipped.oversized_rows += 1
             while line and not line.endswith(b"\n"):
-                line = file.readline(_LONG_ROW_BYTES)
+                line = read_line(_LONG_ROW_BYTES)
         elif (row := parse_row(line)) is not None:
             del line  # A long row is not held twice while it is recorded.
             yield row
