@@ -14,9 +14,12 @@ CASES = {
     "proxy_lines": 250,
     "redaction": 1000,
     "resident_requests": 3000,
+    "settings_files": 500,
     "shell_nesting": 1500,
     "shell_text": 1500,
     "signed_notes": 4000,
+    "task_files": 800,
+    "transcripts": 30,
     "trust_files": 500,
 }
 TIMED = {"growth"}

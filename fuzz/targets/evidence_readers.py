@@ -2,18 +2,14 @@
 ends with a result or one of our errors, and no control character of theirs reaches the terminal.
 """
 
-import io
 import shutil
-from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
-
-from typer.main import get_command
+from contextlib import chdir
 
 from fuzz.choices import words_in
+from fuzz.commands import printed_by
 from fuzz.damage import copy, damaged_value
 from fuzz.samples import as_v01, chain_file, record_variety, relinked
 from fuzz.scratch import Scratch
-from witseal.cli import app
-from witseal.errors import WitsealError
 from witseal.evidence.canonical import canonical
 from witseal.store import objects
 from witseal.store.layout import DataDir
@@ -39,7 +35,6 @@ class Target:
         for name in ("heads", "checkpoints"):  # They would give the rewriting away.
             shutil.rmtree(self._scratch.data_dir / name, ignore_errors=True)
         self._words = words_in("evidence/*.py", "audit/*.py")
-        self._parsers = {name: get_command(app.build(name)) for name in {line.split()[0] for line in _COMMANDS}}
 
     def check(self, choices):
         commands = [choices.pick(_COMMANDS) for _ in range(3)]
@@ -49,7 +44,7 @@ class Target:
             (self._change_blob if choices.one_in(3) else self._change_event)(choices, events, at)
             self._scratch.chain.write_bytes(chain_file(relinked(events)))
             for command in commands:
-                shown = self._run([self._named(word, at) for word in command.split()])
+                shown = printed_by(*(self._named(word, at) for word in command.split()))
                 assert b"\x1b" not in shown, (command, events[at])
                 assert "html" not in command or b"<script>" not in shown, events[at]
 
@@ -70,9 +65,3 @@ class Target:
             holder["content_blob"] = objects.put(data_dir, canonical(blob))
         else:
             self._change_event(choices, events, at)
-
-    def _run(self, words):
-        out = io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
-        with redirect_stdout(out), redirect_stderr(out), suppress(WitsealError):
-            self._parsers[words[0]].main(words, "witseal", standalone_mode=False)
-        return out.buffer.getvalue()

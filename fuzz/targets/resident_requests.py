@@ -1,12 +1,13 @@
-"""The resident reads a request as the launcher wrote it. Any other bytes are refused, or are a usable request."""
+"""A resident or a run's recorder reads a request as it was written. Other bytes are refused, or are usable."""
 
 import os
 
 import msgspec
 
 from fuzz.damage import damaged_bytes
+from witseal.cli.under_run import _parse as parse_in_a_run
 from witseal.resident.client import pack
-from witseal.resident.requests import Request, parse_request
+from witseal.resident.requests import Request, SdkRequest, ServeRequest, parse_request
 
 
 def _request(choices):
@@ -24,10 +25,13 @@ def _request(choices):
         "sampled": choices.pick((None, "{}", '{"processes": ["é"]}')),
     }
     own = (
-        {"verb": "hook", "payload": raw() or None, "seconds": 10},
+        {"verb": "hook", "payload": raw() or None, "seconds": 10, "run_id": "a1"},
         {"verb": "begin", "stdout_is_terminal": choices.one_in(2), "can_ask": choices.one_in(2), "marker": None},
         {"verb": "finish", "marker": "12-evt_1", "ticket": raw(), "ending": ending},
+        {"verb": "serve"},
+        {"verb": "sdk"},
     )
+    caller |= {name: choices.one_in(2) for name in ("started_resident", "is_repeat")}
     return {**choices.pick(own), **caller}
 
 
@@ -39,9 +43,11 @@ class Target:
 
     def check(self, choices):
         packed = pack(fields := _request(choices))
-        assert parse_request(packed) == msgspec.convert(fields, Request), fields
+        is_for_run = fields["verb"] in ("serve", "sdk") or choices.one_in(2)
+        parse = parse_in_a_run if is_for_run else parse_request
+        assert parse(packed) == msgspec.convert(fields, Request | ServeRequest | SdkRequest), fields
         try:
-            request = parse_request(damaged := damaged_bytes(choices, packed))
+            request = parse(damaged := damaged_bytes(choices, packed))
         except (msgspec.DecodeError, UnicodeDecodeError):
             return
         assert list(map(os.fsencode, request.arguments())) == request.words, damaged

@@ -9,8 +9,8 @@ import os
 import pickle
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import Annotated, Any, NamedTuple
@@ -184,10 +184,8 @@ class Service:
         return Terms(caller.mode, caller.agent, str(caller.session), self._records.data_dir_option)
 
     def _do(self, body: bytes) -> object:
-        try:
+        with _reading_a_request():
             message = msgspec.convert(json.loads(body), _Message)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"the run's recorder cannot read this request: {error}") from None
         for intent_id in self._open.keys() & message.dropped:
             self._open.pop(intent_id).let_go()
         if isinstance(request := message.request, _Finish):
@@ -201,6 +199,14 @@ class Service:
         if begun.event.is_pending:
             self._open[begun.event.event_id] = begun
         return begun.event, begun.is_watched, begun.news
+
+
+@contextmanager
+def _reading_a_request() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the run's recorder cannot read this request: {error}") from None
 
 
 def _asker(request: _Ask) -> Asker:
@@ -222,7 +228,9 @@ def _checked(task: Use | Note) -> Use | Note:
     if isinstance(task, ToolUse | CommandUse) and not os.path.isabs(task.cwd):
         raise InputError("the working directory must be absolute")
     if isinstance(task, ToolUse) and task.declared is not None:
-        return msgspec.structs.replace(task, declared=msgspec.convert(task.declared, Declaration).declared(task.name))
+        with _reading_a_request():
+            declaration = msgspec.convert(task.declared, Declaration)
+        return msgspec.structs.replace(task, declared=declaration.declared(task.name))
     if isinstance(task, NoteHandoff):  # It cannot speak to a session outside the run.
         assert Settings.run
         check_label(task.to_agent, "agent")
