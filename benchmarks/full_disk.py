@@ -32,6 +32,7 @@ with harness.scratch_home() as folder:
         print(f"  short of {resource}: {trial.runs[resource]} runs, of which {trial.refusals[resource]} were stopped")
     print(f"  {trial.runs_with_resident} of those runs had a resident recorder when the disk filled")
     print(f"  traces: {trial.marks['execution_lost']} lost outcomes, {trial.marks['execution_unknown']} unknown ones")
+    print(f"  undone with a snapshot: {dict(trial.undos)}")
     for problem in trial.problems:
         print(f"  {problem}")
     harness.check(f"problems in {len(chosen)} operations on a full disk", len(trial.problems), 0, "")

@@ -51,5 +51,6 @@ with (
     )
     checks = Counter(each["session_id"] for each in events if each["kind"] == "claim_check")
     print(f"  {len(checks)} replies were checked, {sum(times > 1 for times in checks.values())} of them more than once")
+    print(f"  {checker.imported(scene).total()} events were imported; undone with a snapshot: {dict(scene.undos)}")
     harness.check(f"problems after {trial.kills.total():,} kills", len(trial.problems), 0, "")
 harness.finish()

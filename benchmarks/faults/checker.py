@@ -7,22 +7,27 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
 
+import msgspec
+
 from benchmarks.faults.scene import Scene
 from tests.product import COMMAND
+from witseal.store.layout import DataDir
+from witseal.workspace.change_lists import ChangeList, content_of
+from witseal.workspace.content_store import ContentStore
 
 # A temporary file stays until the next one is made in its folder, so there are as many as ever wrote there at once.
 MOST_TEMPORARY_FILES_IN_A_FOLDER = 3
 
 
-def chain_files(scene: Scene) -> list[Path]:
+def chain_files(scene: Scene, segment: str = "default") -> list[Path]:
     """Oldest first. An interrupted rotation has given the open chain a second name, which is left out."""
-    current = scene.data_dir / "chains" / "default.jsonl"
-    closed = sorted(current.parent.glob("default@*.jsonl"), key=lambda path: int(path.stem.partition("@")[2]))
+    current = scene.data_dir / "chains" / f"{segment}.jsonl"
+    closed = sorted(current.parent.glob(f"{segment}@*.jsonl"), key=lambda path: int(path.stem.partition("@")[2]))
     return [*(path for path in closed if not path.samefile(current)), current] if current.exists() else closed
 
 
@@ -30,8 +35,14 @@ def events_in(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
 
 
-def all_events(scene: Scene) -> list[dict]:
-    return [event for path in chain_files(scene) for event in events_in(path)]
+def all_events(scene: Scene, segment: str = "default") -> list[dict]:
+    return [event for path in chain_files(scene, segment) for event in events_in(path)]
+
+
+def imported(scene: Scene) -> Counter[tuple[str, str]]:
+    """The number of imported events, by session and kind."""
+    rows = (event for event in all_events(scene, "imported") if "transcript_row" in event)
+    return Counter((event["session_id"], event["kind"]) for event in rows)
 
 
 def temporary_files(scene: Scene) -> list[Path]:
@@ -50,7 +61,7 @@ def problems(scene: Scene) -> list[str]:
     """For when nothing is running, and each kind of command has had one turn without a fault."""
     events = all_events(scene)
     found = [*broken_links(scene), *unrecorded(scene, events), *forgotten(scene, events), *unpaired(events)]
-    found += [*disturbed(scene, events), *unchecked(scene, events)]
+    found += [*disturbed(scene, events), *unchecked(scene, events), *misimported(scene), *hollow_snapshots(scene)]
     found += [*scene.harm, *forked_keys(scene, events), *litter(scene), *invalid(scene)]
     return [*found, *disagreements(scene)] if scene.servers else found
 
@@ -124,6 +135,36 @@ def disturbed(scene: Scene, events: list[dict]) -> Iterator[str]:
 def unchecked(scene: Scene, events: list[dict]) -> Iterator[str]:
     checked = {event["session_id"] for event in events if event["kind"] == "claim_check"}
     yield from (f"{token} has a reply that was never checked" for token in sorted(scene.told.replied - checked))
+
+
+def misimported(scene: Scene) -> Iterator[str]:
+    found = imported(scene)
+    for session, kind in found | scene.transcribed:
+        if (times := found[session, kind]) != (wanted := scene.transcribed[session, kind]):
+            yield f"the session {session} has {wanted} of the kind {kind}, and {times} were imported"
+    for path in chain_files(scene, "imported"):
+        if (done := scene.run([*COMMAND, "--segment", path.stem, "verify", "--content"])).returncode:
+            yield f"verify does not say VALID of {path.name}: {done.stdout}{done.stderr}"
+
+
+def hollow_snapshots(scene: Scene) -> Iterator[str]:
+    """A snapshot that an event names holds each file as it was before, or says why not. Only a purge removes one."""
+    events = all_events(scene)
+    last_purge = max((at for at, event in enumerate(events) if event["kind"] == "purge"), default=0)
+    outcomes = [event for event in events[last_purge:] if "snapshot" in effects_of(event)]
+    with ContentStore(DataDir(str(scene.data_dir))) if outcomes else nullcontext() as store:
+        for event in outcomes:
+            if (listed := store.get_at(bytes.fromhex(effects_of(event)["snapshot"]))) is None:
+                yield f"{event['session_id']} names a snapshot that is not there"
+                continue
+            for change in msgspec.msgpack.decode(listed, type=ChangeList).changes:
+                entry = change.before
+                if entry and not (entry.is_folder or entry.unsaved) and content_of(store, entry, {}) is None:
+                    yield f"{event['session_id']} names a snapshot that lacks {change.path}"
+
+
+def effects_of(event: dict) -> dict:
+    return event.get("unreported_effects") or (event.get("execution_result") or {}).get("effects") or {}
 
 
 def unpaired(events: list[dict]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-from benchmarks.faults import checker, operations, undoing
+from benchmarks.faults import checker, importing, operations, snapshotting, undoing
 from benchmarks.faults.disk import Disk
 from benchmarks.faults.operations import Operation, Turn
 from benchmarks.faults.scene import Scene, Servers
@@ -19,7 +19,10 @@ NEEDS: dict[Operation, Sequence[Operation]] = {
     operations.exec_command: (),
     operations.exec_denied: (),
     operations.exec_file: (),
+    snapshotting.exec_with_snapshot: (),
+    snapshotting.hook_with_snapshot: (),
     undoing.undo: (undoing.damage,),
+    importing.import_history: (importing.write_transcripts,),
     operations.hook_before: (),
     operations.hook_after: (),
     operations.hook_reply: (),
@@ -39,7 +42,7 @@ NEEDS: dict[Operation, Sequence[Operation]] = {
 }
 REPORTING = {operations.checkpoint, operations.worker, operations.push}  # These meet the notary and the collector.
 _CAUSE = os.strerror(errno.ENOSPC)
-_MOST_ROOM = 200
+_MOST_ROOM = 2000
 
 
 class FillTrial:
@@ -48,6 +51,7 @@ class FillTrial:
         self.refusals: Counter[str] = Counter()
         self.runs_with_resident = 0  # One was running when the disk filled.
         self.marks: Counter[str] = Counter()
+        self.undos: Counter[str] = Counter()
         self.problems: list[str] = []
         self._folder, self._servers, self._random, self._numbers = folder, servers, random.Random(seed), count()
 
@@ -68,6 +72,7 @@ class FillTrial:
                 scene, (*closing, operations.worker, operations.push) if scene.servers else closing
             )
             self.problems += (f"{name}: {problem}" for problem in (*found, *checker.problems(scene)))
+            self.undos += scene.undos
             self.marks.update(each.get("repair") or each.get("outcome") for each in checker.all_events(scene))
 
     def _squeeze(self, scene: Scene, disk: Disk, operation: Operation, resource: str) -> Iterator[str]:
@@ -79,10 +84,11 @@ class FillTrial:
             with disk.with_only(free, resource):
                 ended = operation(self._turn(scene))
             self.runs[resource] += 1
-            if ended.worked:
+            if ended.afterwards() and ended.worked:
                 break
             self.refusals[resource] += 1
-            if _CAUSE not in ended.said or "Traceback" in ended.said or "internal error" in ended.said:
+            is_explained = ended.worked or _CAUSE in ended.said
+            if not is_explained or "Traceback" in ended.said or "internal error" in ended.said:
                 yield f"with {free} free it ended with {ended.code} and said: {ended.said[-600:]}"
             free += 1 + free // 4
         else:
@@ -92,7 +98,7 @@ class FillTrial:
     def _with_room(self, scene: Scene, these: Sequence[Operation]) -> Iterator[str]:
         scene.resident.allow_start()
         for operation in these:
-            if not (ended := operation(self._turn(scene))).worked:
+            if not ((ended := operation(self._turn(scene))).worked and ended.afterwards()):
                 yield f"with room again, {operation.__name__} ended with {ended.code}: {ended.said[-600:]}"
 
     def _turn(self, scene: Scene) -> Turn:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count
 
-from benchmarks.faults import aiming, checker, operations, undoing, victims
+from benchmarks.faults import aiming, checker, importing, operations, snapshotting, undoing, victims
 from benchmarks.faults.aiming import Aim
 from benchmarks.faults.operations import Ended, Operation, Turn
 from benchmarks.faults.scene import Scene
@@ -27,11 +27,14 @@ SERVED: dict[Operation, int] = {
     operations.hook_turn_end: 4,
     operations.hook_reply: 10,
     operations.hook_false_reply: 5,
+    snapshotting.exec_with_snapshot: 10,
+    snapshotting.hook_with_snapshot: 10,
 }
 WEIGHTS: dict[Operation, int] = {
     **SERVED,
     operations.exec_file: 4,
-    undoing.damage_and_undo: 4,
+    undoing.damage_and_undo: 8,
+    importing.write_and_import: 8,
     operations.proxy: 6,
     operations.checkpoint: 4,
     operations.worker: 2,
@@ -89,7 +92,6 @@ class KillTrial:
         with ThreadPoolExecutor(LANES) as pool:
             while self.kills.total() < kills and len(self.problems) < _MOST_PROBLEMS:
                 self._play_round(pool, min(self._random.choice((1, 1, 1, 2, LANES)), kills - self.kills.total()))
-                self._look_at_the_wreck()
         self._scene.resident.allow_start()
         self._spare(*self._weights)
         for lane in range(LANES):
@@ -124,10 +126,14 @@ class KillTrial:
         self, chosen: list[Operation], targets: list[Victim], shots: list[Shot], pool: ThreadPoolExecutor | None = None
     ) -> list[Ended]:
         self._scene.resident.allow_start()
+        each = pool.map if pool else map
         with ExitStack() as stack:
             for victim, shot in zip(targets, shots, strict=True):
                 stack.enter_context(victim(shot))
-            return list((pool.map if pool else map)(lambda operation, shot: operation(shot.turn), chosen, shots))
+            endings = list(each(lambda operation, shot: operation(shot.turn), chosen, shots))
+        self._look_at_the_wreck()
+        list(each(lambda ended: ended.afterwards(), endings))
+        return endings
 
     def _shot(self, operation: Operation, victim: Victim, lane: int, lanes: int) -> Shot:
         is_spared, where = lane > 0 and self._random.random() < _SHARE_SPARED_IN_COMPANY, self._random.random()
@@ -148,7 +154,9 @@ class KillTrial:
     def _spare(self, *these: Operation, lane: int = 0) -> None:
         for operation in these:
             turn = self._turn(lane)
-            self._judge(operation, turn, operation(turn))
+            self._judge(operation, turn, ended := operation(turn))
+            if not ended.afterwards():
+                self._report(f"{turn.token} ({operation.__name__}) met no fault, and did not do all of its work")
 
     def _judge(self, operation: Operation, turn: Turn, ended: Ended) -> None:
         """Unless its own command was killed it must have worked, whatever became of the resident or came before."""
@@ -172,6 +180,7 @@ class KillTrial:
     def _look_at_the_wreck(self) -> None:
         """Before any other command has had the chance to tidy it."""
         self.temporary_files |= checker.temporary_file_versions(self._scene)
-        with snapshot(DataDir(str(self._scene.data_dir)), "default") as chain:
-            if not (verdict := verify_live(chain)).valid:
-                self._report(f"after {self.kills.total()} kills the chain is INVALID: {verdict.reason}")
+        for segment in ("default", "imported"):
+            with snapshot(DataDir(str(self._scene.data_dir)), segment) as chain:
+                if not (verdict := verify_live(chain)).valid:
+                    self._report(f"after {self.kills.total()} kills the chain {segment} is INVALID: {verdict.reason}")

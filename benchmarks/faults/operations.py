@@ -30,6 +30,8 @@ class Ended:
     code: int
     worked: bool
     said: str
+    # A check for when the fault is over. It returns whether the operation had done all of its work.
+    afterwards: Callable[[], bool] = lambda: True
 
 
 @dataclass
@@ -77,7 +79,7 @@ def _note_run(turn: Turn) -> None:
         file.write(f"{turn.token}\n")
 
 
-def _exec(turn: Turn, line: str, *options: str, exit_code: int = 0) -> Ended:
+def run_exec(turn: Turn, line: str, *options: str | Path, exit_code: int = 0) -> Ended:
     """It has worked if the output and the exit code are the command's, with nothing added but the trailer."""
     done = turn.run("exec", *options, "--session", turn.token, "--", "sh", "-c", line)
     if done.returncode == exit_code:
@@ -88,12 +90,12 @@ def _exec(turn: Turn, line: str, *options: str, exit_code: int = 0) -> Ended:
 
 def exec_command(turn: Turn) -> Ended:
     mode, exit_code = ("gate", "witness")[turn.padding % 2], (0, 0, 3)[turn.padding % 3]
-    return _exec(turn, f"{turn.line}; exit {exit_code}", "--mode", mode, exit_code=exit_code)
+    return run_exec(turn, f"{turn.line}; exit {exit_code}", "--mode", mode, exit_code=exit_code)
 
 
 def exec_with_effects(turn: Turn) -> Ended:
     turn.scene.told.watched.add(turn.token)
-    return _exec(turn, turn.line, "--effects")
+    return run_exec(turn, turn.line, "--effects")
 
 
 def exec_granted(turn: Turn) -> Ended:
@@ -103,7 +105,7 @@ def exec_granted(turn: Turn) -> Ended:
     if not (request_id := re.search(r"\breq_\w+", asked.stderr)):
         return _ended(asked, False)
     grants.grant(DataDir(str(turn.scene.data_dir)), request_id[0], Principal(identifier="person", type="human"))
-    return _exec(turn, line)
+    return run_exec(turn, line)
 
 
 def exec_denied(turn: Turn) -> Ended:
@@ -126,51 +128,59 @@ def exec_file(turn: Turn) -> Ended:
     return _ended(done)
 
 
-def _hook(turn: Turn, event: str, *, mode: str = "gate", spared: bool = False, **fields: object) -> Ended:
+def run_hook(turn: Turn, event: str, *, mode: str = "gate", spared: bool = False, **fields: object) -> Ended:
     payload = {"hook_event_name": event, "session_id": f"lane-{turn.lane}", "cwd": str(turn.scene.project), **fields}
     arguments = ("hook", "claude-code", "--mode", mode, "--session", turn.token)
     done = turn.run(*arguments, stdin=json.dumps(payload), spared=spared)
     return _ended(done, done.returncode == 0 and not done.stdout + done.stderr)
 
 
-def _hooked_call(turn: Turn, *, spared: str, has_id: bool = True) -> tuple[Ended, Ended | None]:
+def hooked_call(
+    turn: Turn, *, spared: str, has_id: bool = True, line: str = "", cwd: Path | None = None
+) -> tuple[Ended, Ended | None]:
     """As a client does, this runs the call unless it is denied: also if the hook died without an answer."""
+    line, cwd = line or turn.line, cwd or turn.scene.project
     call = {
+        "cwd": str(cwd),
         "tool_name": "Bash",
-        "tool_input": {"command": turn.line},
+        "tool_input": {"command": line},
         **({"tool_use_id": turn.token} if has_id else {}),
     }
-    before = _hook(turn, "PreToolUse", spared=spared == "before", **call)
+    before = run_hook(turn, "PreToolUse", spared=spared == "before", **call)
     if before.worked:
         turn.scene.told.admitted.add(turn.token)
     elif '"deny"' in before.said:
         return before, None
-    response = {"stdout": turn.scene.run(["sh", "-c", turn.line]).stdout, "stderr": "", "interrupted": False}
-    after = _hook(turn, "PostToolUse", spared=spared == "after", tool_response=response, **call)
+    response = {
+        "stdout": turn.scene.run(["env", "-C", cwd, "sh", "-c", line]).stdout,
+        "stderr": "",
+        "interrupted": False,
+    }
+    after = run_hook(turn, "PostToolUse", spared=spared == "after", tool_response=response, **call)
     if after.worked:
         turn.scene.told.succeeded.add(turn.token)
     return before, after
 
 
 def hook_before(turn: Turn) -> Ended:
-    before, after = _hooked_call(turn, spared="after")
+    before, after = hooked_call(turn, spared="after")
     return after if after and not after.worked else before
 
 
 def hook_after(turn: Turn) -> Ended:
-    before, after = _hooked_call(turn, spared="before")
+    before, after = hooked_call(turn, spared="before")
     return after if after and before.worked else before
 
 
 def hook_without_id(turn: Turn) -> Ended:
     """Some clients do not number their calls."""
-    before, after = _hooked_call(turn, spared=("before", "after")[turn.padding % 2], has_id=False)
+    before, after = hooked_call(turn, spared=("before", "after")[turn.padding % 2], has_id=False)
     return after if after and before.worked else before
 
 
 def hook_reply(turn: Turn) -> Ended:
     """A witness answers first, and checks the reply afterwards."""
-    ended = _hook(turn, "Stop", mode="witness", last_assistant_message="I ran `make`, and it succeeded.")
+    ended = run_hook(turn, "Stop", mode="witness", last_assistant_message="I ran `make`, and it succeeded.")
     if ended.worked:
         turn.scene.told.replied.add(turn.token)
     wait_for_checks(DataDir(str(turn.scene.data_dir)), "default")
@@ -183,18 +193,18 @@ def hook_false_reply(turn: Turn) -> Ended:
     failing = turn.run("exec", "--session", turn.token, "--", "sh", "-c", line, spared=True)
     if failing.returncode != 1:
         return _ended(failing, False)
-    ended = _hook(turn, "Stop", last_assistant_message="All tests pass.")
+    ended = run_hook(turn, "Stop", last_assistant_message="All tests pass.")
     if is_sent_back := ended.code == 0 and ended.said.startswith('{"decision": "block"'):
         turn.scene.told.replied.add(turn.token)
     return Ended(ended.code, is_sent_back, ended.said)
 
 
 def hook_turn_end(turn: Turn) -> Ended:
-    return _hook(turn, "Stop")
+    return run_hook(turn, "Stop")
 
 
 def hook_session_end(turn: Turn) -> Ended:
-    return _hook(turn, "SessionEnd")
+    return run_hook(turn, "SessionEnd")
 
 
 def proxy(turn: Turn) -> Ended:

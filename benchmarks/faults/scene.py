@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.faults.resident import ResidentProcesses
+from tests.clients.transcripts.made import Transcript
 from tests.fleet.cluster import running_cluster
 from tests.product import COMMAND, pack, rule
 from witseal.resident.control import stop_residents
@@ -58,6 +60,9 @@ class Scene:
             path.parent.mkdir(exist_ok=True)
             path.write_text(json.dumps(settings))
         self.harm: list[str] = []  # What was found done to the user's own files.
+        self.transcribed: Counter[tuple[str, str]] = Counter()  # The events in transcripts, by session and kind.
+        self.latest_transcripts: dict[int, Transcript] = {}  # By lane.
+        self.undos: Counter[str] = Counter()  # What came of undoing the actions that met a fault.
         self.servers: Servers | None = None
         self.resident = ResidentProcesses(self.data_dir)
         # The worker is started by the trial, which could not otherwise aim at it or wait for it.

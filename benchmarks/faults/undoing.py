@@ -8,7 +8,7 @@ from benchmarks.faults import checker
 from benchmarks.faults.operations import Ended, Turn
 from tests.workspace.copies import plain_copy
 
-_DAMAGE = "sed -i 1s/line/LINE/ edited; rm -r gone swapped; mkdir swapped; echo new > swapped/file; chmod 700 mode"
+DAMAGE = "sed -i 1s/line/LINE/ edited; rm -r gone swapped; mkdir swapped; echo new > swapped/file; chmod 700 mode"
 _LONG_TEXT = "".join(f"line {number}\n" for number in range(2000))
 
 # By workspace: the action, and the files after it and as they should be once it is undone.
@@ -19,16 +19,21 @@ def _workspace(turn: Turn) -> Path:
     return turn.scene.home / f"damaged-{turn.lane}"
 
 
-def damage(turn: Turn) -> Ended:
-    """A person then adds a line to the file that was edited."""
-    shutil.rmtree(root := _workspace(turn), ignore_errors=True)
+def fill_workspace(root: Path, turn: Turn) -> dict:
+    """Make the files that DAMAGE harms. Returns a plain copy of them."""
+    shutil.rmtree(root, ignore_errors=True)
     (root / "gone/deep").mkdir(parents=True)
     (root / "gone/link").symlink_to("deep")
     for name in ("edited", "gone/deep/file", "gone/other", "swapped", "mode"):
         (root / name).write_text(f"{_LONG_TEXT}{name} {turn.token}\n")
-    wanted = plain_copy(root)
+    return plain_copy(root)
+
+
+def damage(turn: Turn) -> Ended:
+    """A person then adds a line to the file that was edited."""
+    wanted = fill_workspace(root := _workspace(turn), turn)
     done = turn.run(
-        "exec", "--session", turn.token, "--cwd", root, "--", "sh", "-c", f"{_DAMAGE}; {turn.line}", spared=True
+        "exec", "--session", turn.token, "--cwd", root, "--", "sh", "-c", f"{DAMAGE}; {turn.line}", spared=True
     )
     if done.returncode == 0:
         with (root / "edited").open("a") as file:
@@ -48,7 +53,7 @@ def undo(turn: Turn, *, spared: bool = False) -> Ended:
         is_draft = turn.was_killed and not spared and ".witseal-" in path  # The next writer removes it.
         turn.scene.expect(content in whole or is_draft, f"{turn.token} left {path} neither old nor new")
     for event in _undos(turn):
-        effects = event.get("unreported_effects") or (event["execution_result"] or {}).get("effects")
+        effects = checker.effects_of(event)
         has_changed = effects and effects["created"] + effects["changed"] + effects["deleted"]
         turn.scene.expect(not has_changed or "snapshot" in effects, f"{turn.token} found an undo that cannot be undone")
     was_purged = "was purged" in said  # By another user of the trial.
