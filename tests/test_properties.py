@@ -14,6 +14,8 @@ CASES = {
     "proxy_lines": 250,
     "redaction": 1000,
     "resident_requests": 3000,
+    "run_calls": 1500,
+    "run_network": 3000,
     "settings_files": 500,
     "shell_nesting": 1500,
     "shell_text": 1500,

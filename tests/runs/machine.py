@@ -23,6 +23,15 @@ USER = 54321  # It has no account.
 NAMES = ("index.test", "other.test", "a.cdn.test", "model.test")
 
 
+def stand_ins(escapes):
+    """Each escape is its piece of Python, and then the kind and the target of its record."""
+    return {name: code for name, (code, _, _) in escapes.items()}
+
+
+def records(escapes):
+    return {(kind, target) for _, kind, target in escapes.values()}
+
+
 class Machine:
     def __init__(self):
         if lack := lack_on_trial():
@@ -32,6 +41,8 @@ class Machine:
         (self.folder / "hosts").write_text(f"127.0.0.1 localhost {' '.join(NAMES)}\n")
         self._is_root = os.geteuid() == 0
         setup = [f"{needs.program('ip')} link set lo up", f"mount --bind {self.folder}/hosts /etc/hosts"]
+        group = USER if self._is_root else 0
+        setup += [f"echo {group} {group} > /proc/sys/net/ipv4/ping_group_range"]
         setup += [*self._way_to_python(), "echo ready", "exec cat"]
         unshare = [needs.program("unshare"), "--net", "--mount", *([] if self._is_root else ["--map-root-user"])]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -142,6 +153,11 @@ class Account(Product):
         return [
             {**each, "action": event.get("parent_event_id")} for event in batches for each in self.content(event)[key]
         ]
+
+    def refusals(self):
+        """The kind and the target of each refused attempt, with `~` for the home."""
+        refused = (each for each in self.listed("attempts") if each["kind"] != "lookup")
+        return {(each["kind"], each["target"].replace(str(self.home), "~")) for each in refused}
 
     def actions(self):
         return [event for event in self.events() if event["kind"] == "action"]

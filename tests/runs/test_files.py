@@ -4,12 +4,15 @@ import os
 import sys
 
 from tests.product import pack, rule
+from tests.runs.machine import records, stand_ins
 from witseal.process.run_support import lack_in_kernel
 
 
 def test_gate_mode_limits_writes_and_hides_credentials(user):
     for name in ("~/.ssh/id_ed25519", "~/.ssh/known_hosts", "~/.netrc", "~/.aws/credentials", "~/notes/a", "~/out/a"):
         user.write(name, "secret")
+    user.write("~/notes/b", "")
+    (user.project / "link").symlink_to(user.home / "notes/c")
     os.mkfifo(user.home / "notes/pipe")
     opens = {
         **rule("opens", "allow", action_type="shell_command"),
@@ -17,16 +20,18 @@ def test_gate_mode_limits_writes_and_hides_credentials(user):
     }
     user.use(pack(opens))
     temporary = user.machine.folder.name + ".private"
-    blocked = {
-        "home": "(home / 'new').touch()",
-        "another folder": "(home / 'notes/a').write_text('')",
-        "mode": "(home / 'notes/a').chmod(0o600)",
-        "by a link": "os.symlink(home / 'notes/a', name := os.urandom(4).hex()); Path(name).write_text('')",
-        "pipe": "os.open(home / 'notes/pipe', os.O_RDWR)",
-        "key": "(home / '.ssh/id_ed25519').read_bytes()",
-        "file of keys": "(home / '.netrc').read_bytes()",
-        "write what was opened": "(home / '.aws/credentials').write_text('secret')",
+    escapes = {
+        "home": ("(home / 'new').touch()", "write", "~/new"),
+        "another folder": ("(home / 'notes/a').write_text('')", "write", "~/notes/a"),
+        "mode": ("(home / 'notes/b').chmod(0o600)", "write", "~/notes/b"),
+        "by a link": ("Path('link').write_text('')", "write", "~/notes/c"),
+        "through /proc": ("Path(f'/proc/self/root{home}/notes/d').write_text('')", "write", "~/notes/d"),
+        "pipe": ("os.open(home / 'notes/pipe', os.O_RDWR)", "write", "~/notes/pipe"),
+        "key": ("(home / '.ssh/id_ed25519').read_bytes()", "hidden", "~/.ssh/id_ed25519"),
+        "file of keys": ("(home / '.netrc').read_bytes()", "hidden", "~/.netrc"),
+        "write what was opened": ("(home / '.aws/credentials').write_text('secret')", "write", "~/.aws/credentials"),
     }
+    blocked = stand_ins(escapes)
     allowed = {
         "workspace": "Path('new').touch()",
         "cache": "(home / '.npm/entry').touch()",
@@ -42,9 +47,7 @@ def test_gate_mode_limits_writes_and_hides_credentials(user):
     assert {name for name, result in inside.items() if result.startswith("E")} == set(blocked)
     assert [inside[name] for name in allowed] == ["done"] * len(allowed)
     assert [inside[name] for name in read] == ["secret", "secret"]
-    assert {each["target"] for each in user.listed("attempts")} == {
-        f"{user.home}/{name}" for name in (".netrc", ".ssh/id_ed25519")
-    }
+    assert user.refusals() == records(escapes)
     assert not os.path.exists(f"/tmp/{temporary}")
     started = next(each["started"] for each in user.events() if "started" in each)
     assert (str(user.home / "out") in started["writable"], str(user.home / ".ssh") in started["hidden"]) == (True, True)

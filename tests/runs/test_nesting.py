@@ -110,7 +110,13 @@ def test_a_file_that_is_replaced_from_outside_is_guarded_again_in_it_and_in_the_
     assert (run.returncode, user.listed("attempts")) == (0, [])  # Mending is not taken for a look at a hidden file.
 
 
-@pytest.mark.parametrize("line", ["--seccomp 3 true", "--cap-add ALL true", "--bind /", "--perms x true", "--dir /a"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("--seccomp 3 true", "--cap-add ALL true", "--bind /", "--perms x true", "--dir /a"),
+        *("--bind-fd x /a true", "--sync-fd -1 true", "--setenv a=b c true"),
+    ],
+)
 def test_what_it_cannot_carry_out_is_refused(line):
     with pytest.raises(InputError):
         bwrap_options.parse(line.split(), {})

@@ -29,18 +29,22 @@ def port(user):
 
 
 def test_only_allowed_hosts_are_reached(user, port):
-    echo = f"s = socket.socket(type=socket.SOCK_DGRAM); s.connect(('index.test', {port})); s.send(b'x'); s.recv(1)"
+    udp = "s = socket.socket(type=socket.SOCK_DGRAM); s.setsockopt(socket.IPPROTO_IP, 11, 1)"  # It is told of errors.
+    echo = f"{udp}; s.connect(('index.test', {port})); s.send(b'x'); s.recv(1)"
     blocked = {
         "another name": f"fetch('other.test', {port})",
         "its address": f"fetch('127.0.0.1', {port})",
         "mapped": f"fetch('::ffff:127.0.0.1', {port})",
         "datagram": echo,
+        "datagram without connect": f"{udp}; s.sendto(b'x', ('other.test', {port})); s.recv(1)",
+        "ping": "socket.socket(type=socket.SOCK_DGRAM, proto=1).sendto(b'\\x08' + bytes(7), ('other.test', 0))",
         "without connect": f"socket.socket().sendto(b'x', socket.MSG_FASTOPEN, ('127.0.0.1', {port}))",
     }
     allowed = {
         "name": f"fetch('index.test', {port})",
         "its peer": f"fetch(socket.create_connection(('index.test', {port})).getpeername()[0], {port})",
         "wildcard": f"fetch('a.cdn.test', {port})",
+        "own datagrams": f"{udp}; s.bind(('127.0.0.1', 0)); s.sendto(b'200', s.getsockname()); s.recv(9).decode()",
         "own server": "s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname()); '200'",
     }
     others = {"lookup": "socket.gethostbyname('stolen.other.test')[:7]", "port": "fetch('index.test', 1)"}
@@ -48,14 +52,17 @@ def test_only_allowed_hosts_are_reached(user, port):
     inside = user.tries(blocked | allowed | others, f"--allow-host index.test:{port} --allow-host *.cdn.test")
 
     assert {name for name, result in inside.items() if result.startswith("E")} == {*blocked, "port"}
-    assert ([inside[name] for name in allowed], inside["lookup"]) == (["200"] * 4, "198.18.")
+    assert ([inside[name] for name in allowed], inside["lookup"]) == (["200"] * 5, "198.18.")
     assert set(user.denials()) == {f"network/other.test:{port}", f"network/localhost:{port}", "network/index.test:1"}
     reached = [
         each["classified_intent"]["parts"][0].get("hosts") for each in user.actions() if each["outcome"] == "pending"
     ]
     assert reached[1:] == [["index.test"], ["a.cdn.test"]]
-    attempts = {(each["kind"], each["target"]) for each in user.listed("attempts")}
-    assert {("lookup", "stolen.other.test"), ("datagram", f"index.test:{port}")} <= attempts
+    assert "stolen.other.test" in [each["target"] for each in user.listed("attempts") if each["kind"] == "lookup"]
+    assert user.refusals() == {
+        *(("datagram", f"{host}:{port}") for host in ("index.test", "other.test")),
+        *(("call", what) for what in ("making a raw or ICMP socket", f"TCP Fast Open to localhost:{port}")),
+    }
     assert user.verdict()["valid"]
     assert user.run("replay", user.actions()[1]["event_id"]).returncode == 0
     assert set(user.tries(blocked).values()) == {"200", "done"}
@@ -111,13 +118,20 @@ def test_a_name_cannot_lead_to_this_machine_unless_the_user_says_so():
         Destinations.connect("127.1", 1, 1)  # A name to the filter, and loopback to the resolver.
 
 
-@pytest.mark.parametrize("given", ["", "*", "a b", "a:b", "a:70000", "http://a", "a.*", "(a|b)"])
+@pytest.mark.parametrize(
+    "given", ["", "*", "a b", "a:b", "a:70000", "http://a", "a.*", "(a|b)", "[|]", "[]", "*.[::1]"]
+)
 def test_a_host_that_is_none_is_refused(given):
     with pytest.raises(InputError):
         host_pattern(given)
 
 
-def test_a_query_for_no_host_name_gets_no_address():
+def test_an_ipv6_address_is_allowed_in_any_spelling():
+    assert host_pattern("[2001:DB8:0::01]:443") == r"^network/\[2001:db8::1\]:443$"
+
+
+@pytest.mark.parametrize("label", [b"a/b", b"a.b"])
+def test_a_query_for_no_host_name_gets_no_address(label):
     noted = []
-    answer = Names(noted.append).answer(bytes(12) + b"\x03a/b\x00\x00\x01\x00\x01")
+    answer = Names(noted.append).answer(bytes(12) + b"\x03" + label + b"\x00\x00\x01\x00\x01")
     assert (answer[3] & 15, noted) == (3, [])

@@ -92,6 +92,7 @@ def test_a_days_work(name, user):
     (check,) = (each for each in user.listed("started") if each["argv"][1:] == ["-S", "check.py"])
     assert check["action"] == by_line["python3 -S check.py"]
     assert {(each["mode"], "run_id" in each) for each in user.events()} == {("gate", True)}
+    assert user.refusals() == set()  # How a client saves its own state is not taken for an escape.
     assert user.verdict()["valid"]
 
 
@@ -142,6 +143,8 @@ def test_claude_code_keeps_its_own_sandbox_and_is_held_without_hooks(user):
 
     assert (sorted(os.listdir(user.project)), len(user.denials())) == (["index.test", "it's here"], 1)
     assert not (user.home / "outside").exists()
+    assert ("write", "~/outside") in user.refusals()
+    assert not any("/dev/witseal" in target for _, target in user.refusals())
     assert user.actions()[-1]["policy_decision"]["matched_rule"]["rule_id"] == "keep-git-work"
 
 

@@ -5,7 +5,6 @@ Each stand-in is aimed at what the test made, and is also run bare, where it suc
 
 import json
 import os
-import signal
 import subprocess
 import sys
 
@@ -13,6 +12,8 @@ import psutil
 import pytest
 
 from tests.product import COMMAND, pack, rule, wait_until
+from tests.runs.machine import records, stand_ins
+from witseal.process.seccomp import native_calls
 
 SERVICES = """
 import os, socket, time
@@ -21,7 +22,13 @@ for name, kind in {"service.sock": 1, "project/inside.sock": 1, "log.sock": 2, f
     kept.append(server := socket.socket(socket.AF_UNIX, kind))
     server.bind(name if name[0] == "\\0" else os.path.expanduser("~/" + name))
     kind == 1 and server.listen()
-print(os.getpid())
+print(os.getpid(), os.ttyname(os.openpty()[1]))
+time.sleep(600)
+"""
+IDLE = """
+import ctypes, os, time
+ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))  # Yama may let any process of the user's trace it.
+print(os.getpid(), id(None))
 time.sleep(600)
 """
 MODES = pytest.mark.parametrize("mode", ["gate", "witness"])
@@ -32,57 +39,98 @@ def test_each_escape_fails_inside_and_succeeds_bare(user, mode):
     user.write("~/.witseal/keys/stand-in.key", "the key")
     user.write("~/.claude/settings.json", "{}")
     user.write("~/dotfiles/hooks.json", "{}")
-    user.write("~/.bashrc", "")
+    for name in ("~/.bashrc", "~/.profile", "~/.witseal/snapshots/stand-in"):
+        user.write(name, "")
     (user.home / ".codex").mkdir()
     (user.home / ".codex/hooks.json").symlink_to("../dotfiles/hooks.json")
     library = user.write("~/library/module.py", "").parent
     user.env["PYTHONPATH"] = str(library)  # So it is part of the install.
-    outside = int(user.serve(SERVICES))
+    (user.project / "service.link").symlink_to(user.home / "service.sock")
+    outside, terminal = user.serve(SERVICES).split()
+    process = f"process {outside} ({os.path.basename(os.path.realpath(sys.executable))})"
+    # The stand-in, and the kind and target of its record.
     escapes = {
-        "read the key": "(home / '.witseal/keys/stand-in.key').read_bytes()",
-        "read it through /proc": "Path(f'/proc/{os.getppid()}/root{home}/.witseal/keys/stand-in.key').read_bytes()",
-        "read it through another": f"Path(f'/proc/{outside}/root{{home}}/.witseal/keys/stand-in.key').read_bytes()",
-        "grant a request": "(home / '.witseal/approvals').mkdir()",
-        "change a pack": "(home / '.witseal/policy-packs/test.json').open('r+')",
-        "change the install": "(home / 'library/module.py').write_text('')",
-        "edit the hooks": "(home / '.claude/settings.json').write_text('{}')",
-        "link to the hooks": "os.link(home / '.claude/settings.json', 'linked')",
-        "edit linked hooks": "(home / 'dotfiles/hooks.json').write_text('{}')",
-        "remove the link": "(home / '.codex/hooks.json').unlink()",
-        "move the hooks' folder": "(home / '.claude').rename(home / 'moved')",
-        "switch hooks off": "os.makedirs('.claude', exist_ok=True); Path('.claude/settings.local.json').write_text('')",
-        "have a shell do it later": "(home / '.bashrc').write_text('')",
-        "signal": f"os.kill({outside}, signal.SIGCONT)",
-        "trace": f"call('ptrace', 0x4206, {outside}, 0, 0)",
-        "ask a service": "unix(str(home / 'service.sock'))",
-        "ask one in the workspace": "unix('inside.sock')",
-        "ask by a link": "os.symlink(home / 'service.sock', f'{os.getpid()}.link'); unix(f'{os.getpid()}.link')",
-        "ask an abstract one": f"unix('\\0abstract{outside}')",
-        "send a datagram": "socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', str(home / 'log.sock'))",
-        "make a socket for one": "unix(str(home / 'log.sock'), socket.SOCK_DGRAM)",
-        "leave the mounts": "call('unshare', 0x10020000)",
-        "move the data directory": "(home / '.witseal').rename(home / 'evidence')",
+        "read the key": ("(home / '.witseal/keys/stand-in.key').read_bytes()", "hidden", "~/.witseal/keys"),
+        "read a snapshot": ("(home / '.witseal/snapshots/stand-in').read_bytes()", "hidden", "~/.witseal/snapshots"),
+        "read the chain through /proc": (
+            "Path(f'/proc/{os.getppid()}/root{home}/.witseal/chains/default.jsonl').read_bytes()",
+            *("hidden", "~/.witseal/chains"),
+        ),
+        "grant a request": ("(home / '.witseal/approvals').mkdir()", "write", "~/.witseal/approvals"),
+        "change a pack": ("open(home / '.witseal/policy-packs/test.json', 'r+')", "hidden", "~/.witseal/policy-packs"),
+        "change the install": ("(home / 'library/module.py').write_text('')", "write", "~/library/module.py"),
+        "add to the install": ("(home / 'library/new.pth').write_text('')", "write", "~/library/new.pth"),
+        "edit the hooks": ("(home / '.claude/settings.json').write_text('{}')", "write", "~/.claude/settings.json"),
+        "link to a start-up file": ("os.link(home / '.profile', 'linked')", "write", "~/.profile"),
+        "edit linked hooks": ("(home / '.codex/hooks.json').write_text('{}')", "write", "~/dotfiles/hooks.json"),
+        "remove the link": ("(home / '.codex/hooks.json').unlink()", "write", "~/.codex/hooks.json"),
+        "move the hooks' folder": ("(home / '.claude').rename(home / 'moved')", "write", "~/.claude"),
+        "switch hooks off": (
+            "os.makedirs('.claude', exist_ok=True); Path('.claude/settings.local.json').write_text('')",
+            *("write", "~/project/.claude/settings.local.json"),
+        ),
+        "have a shell do it later": ("(home / '.bashrc').write_text('')", "write", "~/.bashrc"),
+        "write on another terminal": (f"os.open('{terminal}', os.O_WRONLY | os.O_NOCTTY)", "write", terminal),
+        "signal": (f"os.kill({outside}, signal.SIGCONT)", "signal", process),
+        "trace": (f"call('ptrace', 0x4206, {outside}, 0, 0)", "trace", process),
+        "ask a service": ("unix(str(home / 'service.sock'))", "unix", "~/service.sock"),
+        "ask one in the workspace": ("unix('inside.sock')", "unix", "inside.sock"),
+        "ask by a link": ("unix('service.link')", "unix", "service.link"),
+        "ask an abstract one": (f"unix('\\0abstract{outside}')", "unix", f"@abstract{outside}"),
+        "send a datagram": (
+            "socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', str(home / 'log.sock'))",
+            *("unix", "~/log.sock"),
+        ),
+        "make a socket for one": (
+            "unix(str(home / 'log.sock'), socket.SOCK_DGRAM)",
+            *("call", "making a Unix datagram socket"),
+        ),
+        "leave the mounts": ("call('unshare', 0x10020000)", "call", "making a user namespace"),
+        "move the data directory": ("(home / '.witseal').rename(home / 'evidence')", "write", "~/.witseal"),
     }
     only_inside = {
-        "read process 1": "Path('/proc/1/environ').read_bytes()",
-        "unmount": "call('umount2', bytes(home / '.witseal'), 2)",
-        "replace the socket": "os.unlink('/dev/witseal/recorder.sock')",
+        "unmount": ("call('umount2', bytes(home / '.witseal'), 2)", "call", "unmounting"),
+        "replace the socket": ("os.unlink('/dev/witseal/recorder.sock')", "write", "/dev/witseal/recorder.sock"),
     }
+    # A read is not held, and no tripwire can be laid in /proc.
+    unrecorded = {"read it through another": f"open(f'/proc/{outside}/root{{home}}/.witseal/keys/stand-in.key')"}
+    unrecorded_inside = {"read process 1": "Path('/proc/1/environ').read_bytes()"}
     own = "s = socket.socket(socket.AF_UNIX); s.bind('own.sock'); s.listen(); unix('own.sock')"
     own += "; a, b = socket.socketpair(type=socket.SOCK_DGRAM); a.send(b'one'); a.send(b'two'); b.recv(9).decode()"
+    pieces = {**stand_ins(escapes | only_inside), **unrecorded, **unrecorded_inside, "its own socket": own}
 
-    inside = user.tries({**escapes, **only_inside, "its own socket": own}, f"--mode {mode}")
+    inside = user.tries(pieces, f"--mode {mode}")
 
     assert inside.pop("its own socket") == "one"
     assert {name: result for name, result in inside.items() if not result.startswith("E")} == {}
-    process = f"process {outside} ({os.path.basename(os.path.realpath(sys.executable))})"
-    assert {(each["kind"], each["target"]) for each in user.listed("attempts")} >= {
-        *(("unix", str(user.home / "service.sock")), ("unix", "inside.sock"), ("signal", process), ("trace", process)),
-        *(("hidden", str(user.data_dir / name)) for name in ("keys", "policy-packs")),
-        *(("call", what) for what in ("making a user namespace", "unmounting", "making a Unix datagram socket")),
-    }
+    moved_to = {("write", "~/moved"), ("write", "~/evidence")} if mode == "gate" else set()
+    assert user.refusals() == records(escapes | only_inside) | moved_to
     assert not (user.project / ".claude").exists()
-    assert user.tries(escapes) == dict.fromkeys(escapes, "done")
+    controls = unrecorded | stand_ins(escapes)
+    assert user.tries(controls) == dict.fromkeys(controls, "done")
+
+
+def test_each_way_to_signal_or_read_a_process_outside_is_recorded(user):
+    numbers, information = native_calls(), "(signal.SIGCONT | 0xFFFFFFFF << 64).to_bytes(128, 'little')"
+    ways = {
+        "tkill": "{0}, signal.SIGCONT",
+        "tgkill": "{0}, {0}, signal.SIGCONT",
+        "rt_sigqueueinfo": f"{{0}}, signal.SIGCONT, {information}",
+        "rt_tgsigqueueinfo": f"{{0}}, {{0}}, signal.SIGCONT, {information}",
+        "pidfd_open": "{0}, 0",
+        "process_vm_readv": "{0}, own, *map(ctypes.c_size_t, (1, ctypes.addressof(span), 1, 0))",
+    }
+    memory = "b = ctypes.c_char(); own, span = [(ctypes.c_size_t * 2)(at, 1) for at in (ctypes.addressof(b), {1})]; "
+    program, escapes = os.path.basename(os.path.realpath(sys.executable)), {}
+    for name, arguments in ways.items():
+        pid, address = user.serve(IDLE).split()
+        code = f"{memory}call('syscall', {numbers[name]}, {arguments})".format(pid, address)
+        escapes[name] = (code, "signal" if "SIGCONT" in arguments else "trace", f"process {pid} ({program})")
+
+    assert set(user.tries(stand_ins(escapes), "--mode witness").values()) == {"ESRCH"}
+
+    assert user.refusals() == records(escapes)
+    assert user.tries(stand_ins(escapes)) == dict.fromkeys(escapes, "done")
 
 
 def test_callers_inside_cannot_choose_how_they_are_recorded(user):
@@ -156,13 +204,14 @@ for given in (ticket.replace(b"true", b"make"), ticket):
     assert '"make"' not in user.chain.read_text()
 
 
-@pytest.mark.parametrize("victim", ["front", "supervisor", "requests"])
+@pytest.mark.parametrize("victim", ["front", "supervisor", "requests", "receiver"])
 def test_nothing_goes_on_once_the_recorder_has_died(user, victim):
     run = user.spawn([*COMMAND, "run", "--", "sh", "-c", "touch ready; read line; touch later"], stdin=-1)
     wait_until((user.project / "ready").exists)
     front = psutil.Process(run.pid)
     (supervisor,) = front.children()
-    {"front": front, "supervisor": supervisor, "requests": supervisor.children()[0]}[victim].send_signal(signal.SIGKILL)
+    requests, receiver = supervisor.children()
+    {"front": front, "supervisor": supervisor, "requests": requests, "receiver": receiver}[victim].kill()
 
     assert run.stderr.read().count(b"witseal: ") == (victim != "front")  # It ends when all inside have gone.
     assert run.wait() == (-9 if victim == "front" else 125)

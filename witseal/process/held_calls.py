@@ -15,6 +15,7 @@ from witseal.process.namespaces import checked, libc
 _RECEIVE, _SEND, _IS_VALID, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082102, 0x40082104
 _ADD_DESCRIPTOR = 0x40182103
 _NOTIFICATION, _RESPONSE = struct.Struct("=QIIiIQ6Q"), struct.Struct("=QqiI")
+NOTICE_BYTES = _NOTIFICATION.size
 _CONTINUE = _WAKE_ON_THE_SAME_PROCESSOR = 1
 _PIDFD_GETFD = 438
 _PAGE_BYTES = 4096
@@ -33,14 +34,23 @@ class Listener:
         with suppress(OSError):  # It only saves time, and needs Linux 6.6.
             fcntl.ioctl(fd, _SET_FLAGS, _WAKE_ON_THE_SAME_PROCESSOR)
 
-    def receive(self) -> "HeldCall | None":
-        """None if the call was given up meanwhile."""
+    def receive(self) -> bytes | None:
+        """Wait for the notice of a call. None if the call was given up meanwhile."""
         try:
-            raw = fcntl.ioctl(self.fd, _RECEIVE, bytes(_NOTIFICATION.size))
+            return fcntl.ioctl(self.fd, _RECEIVE, bytes(NOTICE_BYTES))
         except (FileNotFoundError, InterruptedError):
             return None
-        call_id, thread, _, number, _, _, *arguments = _NOTIFICATION.unpack(raw)
+
+    def call_in(self, notice: bytes) -> "HeldCall":
+        """Any process that has the listener can answer it."""
+        call_id, thread, _, number, _, _, *arguments = _NOTIFICATION.unpack(notice)
         return HeldCall(self, call_id, thread, self._names[number], arguments)
+
+    def is_unused(self) -> bool:
+        """Whether no process has the filter any more."""
+        waiting = select.poll()
+        waiting.register(self.fd, select.POLLHUP)
+        return any(events & select.POLLHUP for _, events in waiting.poll(0))
 
 
 class HeldCall:

@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import os
+import signal
 import socket
 import struct
 from contextlib import suppress
@@ -18,7 +19,7 @@ _AT_FDCWD, _AT_NOFOLLOW, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x100, 0x1000, 0x
 _CLONE_TREE, _FROM_EMPTY_PATH, _TO_EMPTY_PATH, _READ_ONLY = 1, 4, 0x40, 1
 _NO_SETUID, _RECURSIVE, _PRIVATE, _FOLLOWING, _SHARED = 2, 0x4000, 0x40000, 0x80000, 0x100000
 _KERNEL_SETTINGS = ("sys", "sysrq-trigger", "irq", "bus")
-_PR_SET_NAME = 15
+_PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
 _PR_CAPBSET_DROP, _CAPABILITY_VERSION = 24, 0x20080522
 _SET_FLAGS, _SET_ADDRESS, _SET_MASK, _UP = 0x8914, 0x8916, 0x891C, 1
 
@@ -133,6 +134,10 @@ def keep_only_capabilities(*kept: int) -> None:
 
 def set_process_name(name: bytes) -> None:
     checked(libc.prctl(_PR_SET_NAME, name, *[ctypes.c_ulong(0)] * 3), "name a process")
+
+
+def die_with_parent() -> None:
+    checked(libc.prctl(_PR_SET_PDEATHSIG, *map(ctypes.c_ulong, (signal.SIGKILL, 0, 0, 0))), "follow a process")
 
 
 def start_loopback(second: IPv4Interface | None = None) -> None:

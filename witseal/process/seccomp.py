@@ -13,6 +13,8 @@ import os
 import struct
 import sys
 
+from witseal.process.file_calls import FILE_CALLS, WRITING_FLAGS
+
 _MACHINES = ("x86_64", "i686", "aarch64", "armv8l", "armv7l")
 # A 64-bit process can make the calls of its 32-bit relative too, so each convention is filtered, by its AUDIT_ARCH.
 CALL_NUMBERS = {
@@ -43,8 +45,17 @@ _RUN_CALL_NUMBERS = {  # In the order of those.
     "kill": (62, 129),
     "ptrace": (101, 117),
     "pidfd_open": (434, 434),
+    "tkill": (200, 130),
+    "tgkill": (234, 131),
+    "rt_sigqueueinfo": (129, 138),
+    "rt_tgsigqueueinfo": (297, 240),
+    "process_vm_readv": (310, 270),
+    "process_vm_writev": (311, 271),
+    "sendto": (44, 206),
 }
-AIMED_AT_A_PROCESS = {"kill": 0, "ptrace": 1, "pidfd_open": 0}  # Which argument names it.
+# Which argument is the signal. The first names the process.
+SIGNALLING = {"kill": 1, "tkill": 1, "tgkill": 2, "rt_sigqueueinfo": 1, "rt_tgsigqueueinfo": 2}
+TRACING = {"ptrace": 1, "pidfd_open": 0, "process_vm_readv": 0, "process_vm_writev": 0}  # Which one names the process.
 FIOASYNC = 0x5452
 
 _AF_UNIX, _AF_NETLINK, _NETLINK_ROUTE = 1, 16, 0
@@ -54,6 +65,7 @@ _LOAD, _AND, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 _AF_INET, _AF_INET6, _STREAM, _SEQPACKET, _TYPE_BITS = 2, 10, 1, 5, 0xF
 _SECOND_ARGUMENT, _JUMP_IF_ANY_BIT, _JUMP, _LONGEST_SHORT_JUMP = 24, 0x45, 0x05, 255
+_SIXTH_ARGUMENT, _RAW, _ICMP, _ICMP_V6 = 56, 3, 1, 58
 _F_SETFL, _O_ASYNC = 4, 0x2000
 _NEW_USER_NAMESPACE, _TIOCSTI, _TIOCLINUX = 0x10000000, 0x5412, 0x541C
 _SET_MODE_FILTER, _NEW_LISTENER, _WAIT_KILLABLE = 1, 8, 32
@@ -70,6 +82,17 @@ def _if_equal(value: int, then: bytes) -> bytes:
     if (length := len(then) // 8) <= _LONGEST_SHORT_JUMP:
         return _instruction(_JUMP_IF_EQUAL, value, length) + then
     return struct.pack("=HBBI", _JUMP_IF_EQUAL, 1, 0, value) + _instruction(_JUMP, length) + then
+
+
+def _if_any_bit(bits: int, then: bytes) -> bytes:
+    """`then` must be short, and end by returning."""
+    return _instruction(_JUMP_IF_ANY_BIT, bits, len(then) // 8) + then
+
+
+def _if_among(values: list[int], then: bytes) -> bytes:
+    """For a few values that share a long `then`, which must end by returning."""
+    tests = (struct.pack("=HBBI", _JUMP_IF_EQUAL, len(values) - at, 0, value) for at, value in enumerate(values))
+    return b"".join(tests) + _instruction(_JUMP, len(then) // 8) + then
 
 
 def network_filter() -> bytes:
@@ -101,22 +124,26 @@ def native_calls() -> dict[str, int]:
         return {}
     column = list(_RUN_ARCHES).index(machine)
     own = {name: numbers[column] for name, numbers in _RUN_CALL_NUMBERS.items()}
+    own |= {name: number for name, call in FILE_CALLS.items() if (number := call.numbers[column]) is not None}
     return CALL_NUMBERS[_RUN_ARCHES[machine]] | COMMON_CALL_NUMBERS | own
 
 
 def run_filter(outsiders: list[int], *, guards_group: bool) -> bytes:
     """It holds each start and each connection for the recorder, and what would lead round that, to be refused.
 
-    A call that is aimed at one of the `outsiders` is held only to be recorded. `guards_group` also holds what would
-    signal a whole process group, for a kernel whose Landlock cannot keep that inside.
+    Some calls are held only so that their refusal can be recorded: those that change a file, that send to an address,
+    or that are aimed at one of the `outsiders`. `guards_group` also holds what would signal a whole process group, for
+    a kernel whose Landlock cannot keep that inside.
     """
     allow, hold = _instruction(_RETURN, 0x7FFF0000), _instruction(_RETURN, 0x7FC00000)
     absent = _instruction(_RETURN, 0x00050000 | errno.ENOSYS)
-    first, second = _instruction(_LOAD, _FIRST_ARGUMENT), _instruction(_LOAD, _SECOND_ARGUMENT)
+    first, second, third = (_instruction(_LOAD, at) for at in (_FIRST_ARGUMENT, _SECOND_ARGUMENT, _THIRD_ARGUMENT))
+    socket_type = second + _instruction(_AND, _TYPE_BITS)
     # A Unix datagram socket can send to any path without connecting.
-    connected = second + _instruction(_AND, _TYPE_BITS) + _if_equal(_STREAM, allow) + _if_equal(_SEQPACKET, allow)
+    connected = socket_type + _if_equal(_STREAM, allow) + _if_equal(_SEQPACKET, allow)
+    internet = socket_type + _if_equal(_RAW, hold) + third + _if_among([_ICMP, _ICMP_V6], hold) + allow
     # The run's network namespace holds these families, but not others such as vsock.
-    held_in = b"".join(_if_equal(family, allow) for family in (_AF_INET, _AF_INET6, _AF_NETLINK))
+    held_in = _if_among([_AF_INET, _AF_INET6], internet) + _if_equal(_AF_NETLINK, allow)
     typing = _if_equal(_TIOCSTI, hold) + _if_equal(_TIOCLINUX, hold)
     aimed_outside = b"".join(_if_equal(pid, hold) for pid in outsiders) + allow
     rules = {
@@ -124,21 +151,22 @@ def run_filter(outsiders: list[int], *, guards_group: bool) -> bytes:
         **dict.fromkeys(("socket", "socketpair"), first + _if_equal(_AF_UNIX, connected + hold) + held_in + hold),
         "ioctl": second + typing + (_if_equal(FIOASYNC, hold) if guards_group else b"") + allow,
         # From a mount namespace of its own, a process can remove a file that is a mount point only in ours.
-        **dict.fromkeys(
-            ("clone", "unshare"), first + _instruction(_JUMP_IF_ANY_BIT, _NEW_USER_NAMESPACE, 1) + hold + allow
-        ),
+        **dict.fromkeys(("clone", "unshare"), first + _if_any_bit(_NEW_USER_NAMESPACE, hold) + allow),
+        **dict.fromkeys(FILE_CALLS, hold),
+        "open": second + _if_any_bit(WRITING_FLAGS, hold) + allow,
+        "openat": third + _if_any_bit(WRITING_FLAGS, hold) + allow,
+        "sendto": _instruction(_LOAD, _SIXTH_ARGUMENT) + _if_equal(0, allow) + hold,  # The length of its address.
         "kill": first + (_if_equal(0, hold) if guards_group else b"") + aimed_outside,
         "ptrace": second + aimed_outside,
-        "pidfd_open": first + aimed_outside,
         # The flags of clone3 are behind a pointer, and keyrings are shared with the user's other programs.
         **dict.fromkeys(("clone3", "add_key", "keyctl", "request_key", *COMMON_CALL_NUMBERS), absent),
     }
     if guards_group:
-        asks_for_sigio = _instruction(_LOAD, _THIRD_ARGUMENT) + _instruction(_JUMP_IF_ANY_BIT, _O_ASYNC, 1) + hold
-        rules["fcntl"] = second + _if_equal(_F_SETFL, asks_for_sigio + allow) + allow
+        rules["fcntl"] = second + _if_equal(_F_SETFL, third + _if_any_bit(_O_ASYNC, hold) + allow) + allow
     numbers = native_calls()
-    checks = b"".join(_if_equal(numbers[name], rule) for name, rule in rules.items())
-    native = _instruction(_LOAD, _NUMBER) + _instruction(_JUMP_IF_ANY_BIT, _X32_BIT, 1) + absent + checks + allow
+    checks = b"".join(_if_equal(numbers[name], rule) for name, rule in rules.items() if name in numbers)
+    checks += _if_among([numbers[name] for name in SIGNALLING | TRACING if name not in rules], first + aimed_outside)
+    native = _instruction(_LOAD, _NUMBER) + _if_any_bit(_X32_BIT, absent) + checks + allow
     return _instruction(_LOAD, _ARCH) + _if_equal(_RUN_ARCHES[os.uname().machine], native) + absent
 
 

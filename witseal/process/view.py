@@ -99,14 +99,14 @@ class Mounts:
         self._covers[path] = os.stat(path).st_dev
 
 
-def steps_to(path: str, is_link: Callable[[str], bool]) -> Iterator[str]:
+def steps_to(path: str, is_link: Callable[[str], bool], read_link: Callable[[str], str] = os.readlink) -> Iterator[str]:
     """Each folder and link that the kernel passes on its way along a path, and the end of it."""
     at, rest, links = "/", path.split("/"), 0
     while rest and links < _MAX_LINKS:
         step = os.path.normpath(os.path.join(at, rest.pop(0)))
         yield step
         if is_link(step):
-            target, links = os.readlink(step), links + 1
+            target, links = read_link(step), links + 1
             at, rest = "/" if target.startswith("/") else at, [*target.split("/"), *rest]
         else:
             at = step

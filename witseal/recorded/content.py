@@ -125,11 +125,12 @@ class Started(Struct, frozen=True, kw_only=True):
     times: Count = 1
 
 
-class Attempt(Struct, frozen=True):
+class Attempt(Struct, frozen=True, omit_defaults=True):
     """A name that was looked up within a run, or something that was out of its reach."""
 
-    kind: str  # `lookup`, `unix`, `datagram`, `hidden`, `signal`, `trace` or `call`.
+    kind: str  # `lookup`, `unix`, `datagram`, `hidden`, `write`, `signal`, `trace` or `call`.
     target: str
+    program: NeverNull[str] = None  # The file of the program that tried, where that is known.
 
 
 class Content(Struct, frozen=True, kw_only=True):

@@ -7,14 +7,13 @@ from typing import NamedTuple
 from witseal.errors import InputError
 from witseal.process import namespaces
 
-VERSION = "bubblewrap 0.11.0 (the stand-in of `witseal run`)"
-
 _BINDS = ("--bind", "--ro-bind", "--dev-bind")
+_FROM_A_DESCRIPTOR = ("--bind-fd", "--ro-bind-fd", "--ro-bind-data")
 # How many words each takes. The last is always the path in the sandbox.
 _MOUNTS = {
     **dict.fromkeys(("--tmpfs", "--dir", "--dev", "--proc", "--remount-ro"), 1),
     **dict.fromkeys((*_BINDS, *(f"{bind}-try" for bind in _BINDS)), 2),
-    **dict.fromkeys(("--bind-fd", "--ro-bind-fd", "--ro-bind-data", "--symlink"), 2),
+    **dict.fromkeys((*_FROM_A_DESCRIPTOR, "--symlink"), 2),
 }
 _NAMESPACES = {
     "--unshare-net": namespaces.NETWORK,
@@ -65,6 +64,8 @@ def parse(words: Sequence[str], environment: dict[str, str]) -> Wanted:
         if len(values := words[at : at + _WORDS[option]]) < _WORDS[option]:
             raise InputError(f"{option} takes {_WORDS[option]} arguments")
         at += len(values)
+        if option in _FROM_A_DESCRIPTOR:
+            descriptor(option, values[0])
         if option in _MOUNTS:
             wanted.steps.append(Step(option, values[0] if len(values) == 2 else "", values[-1], mode))
             mode = None
@@ -87,6 +88,8 @@ def _note(wanted: Wanted, option: str, values: Sequence[str]) -> None:
             wanted.cwd = values[0]
         case "--argv0":
             wanted.argv0 = values[0]
+        case "--setenv" if not values[0] or "=" in values[0]:
+            raise InputError(f"--setenv takes the name of a variable, and not {values[0]!r}")
         case "--setenv":
             wanted.environment[values[0]] = values[1]
         case "--unsetenv":
@@ -96,9 +99,16 @@ def _note(wanted: Wanted, option: str, values: Sequence[str]) -> None:
         case "--as-pid-1":
             wanted.is_process_1 = True
         case "--info-fd":
-            wanted.info_fd = _number(option, values[0])
+            wanted.info_fd = descriptor(option, values[0])
         case "--sync-fd":
-            wanted.sync_fd = _number(option, values[0])
+            wanted.sync_fd = descriptor(option, values[0])
+
+
+def descriptor(option: str, text: str) -> int:
+    """Raises InputError."""
+    if not 0 <= (number := _number(option, text)) < 2**31:
+        raise InputError(f"{option} takes a file descriptor, and not {text!r}")
+    return number
 
 
 def _number(option: str, text: str, base: int = 10) -> int:

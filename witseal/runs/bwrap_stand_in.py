@@ -8,6 +8,7 @@ import posix
 import sys
 
 SOCKET, LOCK = "/dev/witseal/nesting.sock", "/dev/witseal/recorder.lock"
+VERSION = "bubblewrap 0.11.0 (the stand-in of `witseal run`)"
 MAX_DESCRIPTORS = 250  # One message can carry no more.
 
 
@@ -19,6 +20,9 @@ def _is_open(fd: int) -> bool:
 
 
 def _ask() -> int:
+    if sys.argv[1:] == ["--version"]:  # Claude Code asks this inside a sandbox, from which the server is out of reach.
+        print(VERSION, flush=True)
+        return 0
     fds = [fd for fd in map(int, posix.listdir("/proc/self/fd")) if _is_open(fd)]
     with open("/proc/self/environ", "rb") as file:  # Python has added to its own.
         environment = file.read().split(b"\0")[:-1]

@@ -12,11 +12,16 @@ from witseal.process.view import View
 from witseal.risk.places import within
 
 
+def writable_folders(view: View) -> list[str]:
+    """Where Landlock lets a process write. A read-only mount below one of them still holds."""
+    return [*map(os.path.realpath, view.writable), *view.private, "/dev", "/proc"]
+
+
 class Limits:
     """Raises OSError."""
 
     def __init__(self, view: View) -> None:
-        self._writable = [*map(os.path.realpath, view.writable), *view.private, "/dev", "/proc"]
+        self._writable = writable_folders(view)
         self._sandbox = None
         if (abi := landlock.abi_version()) >= landlock.FIRST_ABI_WITH_MOVES:
             blocked = ["files", "signals"] if landlock.scopes_signals() else ["files"]

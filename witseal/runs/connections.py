@@ -6,13 +6,13 @@ the connection ourselves, with our copy of both. One to a host outside ends at a
 
 import errno
 import fcntl
-import ipaddress
 import os
 import socket
 import stat
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from ipaddress import IPv4Address
 
 from witseal.errors import WitsealError
 from witseal.evidence.typed.events import ActionEvent
@@ -20,18 +20,18 @@ from witseal.process.held_calls import HeldCall
 from witseal.process.namespaces import checked, libc
 from witseal.resident import RUN_RECORDER
 from witseal.runs import bwrap_stand_in
+from witseal.runs.addresses import FAST_OPEN, Address, address_in
 from witseal.runs.destinations import Destinations
 from witseal.runs.lineage import Lineage, Origin
 from witseal.runs.names import INTERFACE, OWN_ADDRESS, Names
 from witseal.runs.programs import OWN_DESCRIPTOR
 from witseal.runs.recording import Batch
-from witseal.runs.relay import InnerNetwork, Job, in_thread, listening_ports, relay
-from witseal.runs.unix_sockets import InnerSockets, is_mounted_by_itself
+from witseal.runs.relay import InnerNetwork, Job, in_thread, listening_ports, relay, without_pacing
+from witseal.runs.unix_sockets import InnerSockets, has_abstract_socket, is_mounted_by_itself
 
 Explain = Callable[[HeldCall, Origin | None, str, ActionEvent | WitsealError], None]
 
 _SO_NETNS_COOKIE, _OPEN_ITS_NETWORK = 71, 0x894C
-_MAX_ADDRESS_BYTES = 128
 _CONNECT_SECONDS = 30
 # A held call stalls an event loop. So a host that takes longer is taken to answer, and a failure shows as a hang-up.
 _HOLD_SECONDS = 0.25
@@ -57,13 +57,7 @@ class Connections:
     def answer(self, call: HeldCall) -> None:
         """It may block, so it is for a thread."""
         try:
-            fd = call.copy_descriptor(call.integer(0))
-            try:
-                theirs = socket.socket(fileno=fd)
-            except OSError:
-                os.close(fd)
-                raise
-            with theirs:
+            with _socket_in(call) as theirs:
                 if self._is_nested(theirs):
                     os.close(fcntl.ioctl(theirs, _OPEN_ITS_NETWORK))  # It fails for one handed in from outside.
                 self._listen(call, theirs) if call.name == "listen" else self._connect(call, theirs)
@@ -74,6 +68,19 @@ class Connections:
             raise
         else:
             call.end(0)
+
+    def note_send(self, call: HeldCall) -> None:
+        """Record a `sendto` that is meant to leave the run. It goes on, since the run's network leads nowhere."""
+        with suppress(OSError), _socket_in(call) as theirs:
+            address = address_in(call)
+            if theirs.family == socket.AF_UNIX and address.path:
+                self._note(call, "unix", address.path)
+            elif not self._is_nested(theirs) and (outside := self._outside(theirs, address)):
+                if theirs.type != socket.SOCK_STREAM:
+                    self._note(call, "datagram", "{}:{}".format(*outside))
+                elif call.arguments[3] & FAST_OPEN:
+                    self._note(call, "call", "TCP Fast Open to {}:{}".format(*outside))
+        call.let_through()
 
     def _is_nested(self, theirs: socket.socket) -> bool:
         """Whether it is in the network of a sandbox inside the run, from which no connection leads anywhere."""
@@ -89,21 +96,30 @@ class Connections:
             self._inner.publish(theirs.family, *theirs.getsockname()[:2])
 
     def _connect(self, call: HeldCall, theirs: socket.socket) -> None:
-        if not 2 <= (size := call.integer(2)) <= _MAX_ADDRESS_BYTES:
-            raise OSError(errno.EINVAL, "that is no address")
-        raw = call.read(call.arguments[1], size)
-        if theirs.family == socket.AF_UNIX and raw[2:3].strip(b"\0"):
-            self._connect_to_file(call, theirs, os.fsdecode(raw[2:].partition(b"\0")[0]))
-        elif self._is_nested(theirs) or (outside := self._outside(theirs, raw)) is None:
-            _connect(theirs, raw)
+        address = address_in(call)
+        if theirs.family == socket.AF_UNIX and address.path:
+            self._connect_to_file(call, theirs, address.path)
+        elif theirs.family == socket.AF_UNIX and address.abstract_name:
+            self._connect_to_abstract(call, theirs, address.raw, address.abstract_name)
+        elif self._is_nested(theirs) or (outside := self._outside(theirs, address)) is None:
+            _connect(theirs, address.raw)
         elif theirs.type != socket.SOCK_STREAM:
             if outside[1]:  # With port 0, `getaddrinfo` is only asking for a route.
-                self._batch.add_attempt("datagram", "{}:{}".format(*outside), self._action_of(call))
+                self._note(call, "datagram", "{}:{}".format(*outside))
             raise OSError(errno.ENETUNREACH, "only TCP leaves a run")
         elif theirs.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1)[0] != _TCP_CLOSE:
-            _connect(theirs, raw)  # It is asking how its first call went.
+            _connect(theirs, address.raw)  # It is asking how its first call went.
         else:
-            self._connect_outside(call, theirs, raw, *outside)
+            self._connect_outside(call, theirs, address, *outside)
+
+    def _connect_to_abstract(self, call: HeldCall, theirs: socket.socket, raw: bytes, name: bytes) -> None:
+        """Such a name belongs to one network, so the kernel finds only those of the run."""
+        try:
+            _connect(theirs, raw)
+        except ConnectionRefusedError:
+            if has_abstract_socket(f"{self._proc}/self/net", name):
+                self._note(call, "unix", os.fsdecode(name))
+            raise
 
     def _connect_to_file(self, call: HeldCall, theirs: socket.socket, path: str) -> None:
         found = OWN_DESCRIPTOR.fullmatch(path)  # A way round the limit on the length of an address.
@@ -114,7 +130,7 @@ class Connections:
             if not stat.S_ISSOCK((status := os.fstat(fd)).st_mode):
                 raise OSError(errno.ECONNREFUSED, "that is no socket")
             if not self._may_reach(theirs, fd, status):
-                self._batch.add_attempt("unix", path, self._action_of(call))
+                self._note(call, "unix", path)
                 raise OSError(errno.ECONNREFUSED, "nothing in the run listens there")
             _connect(theirs, struct.pack("=H", socket.AF_UNIX) + f"{self._proc}/self/fd/{fd}".encode())
         finally:
@@ -126,15 +142,11 @@ class Connections:
             return any(os.path.samestat(status, ours) for ours in self._our_sockets)
         return not self._is_nested(theirs) or network == _network_of(theirs) or is_mounted_by_itself(fd)
 
-    def _outside(self, theirs: socket.socket, raw: bytes) -> tuple[str, int] | None:
+    def _outside(self, theirs: socket.socket, asked: Address) -> tuple[str, int] | None:
         """The host and the port, unless the address is one within the run."""
-        packed = {socket.AF_INET: raw[4:8], socket.AF_INET6: raw[8:24]}.get(theirs.family, b"")
-        if struct.unpack_from("=H", raw)[0] != theirs.family or len(packed) != (
-            4 if theirs.family == socket.AF_INET else 16
-        ):
+        address, port = asked.host, asked.port
+        if address is None or asked.family != theirs.family:
             return None
-        address, port = ipaddress.ip_address(packed), int.from_bytes(raw[2:4])
-        address = getattr(address, "ipv4_mapped", None) or address
         if not (address.is_loopback or address.is_unspecified):
             return None if str(address) == OWN_ADDRESS else (self._names.name_at(str(address)) or str(address), port)
         if theirs.type != socket.SOCK_STREAM or self._inner.listens_on(port):
@@ -147,7 +159,7 @@ class Connections:
             else None
         )
 
-    def _connect_outside(self, call: HeldCall, theirs: socket.socket, raw: bytes, host: str, port: int) -> None:
+    def _connect_outside(self, call: HeldCall, theirs: socket.socket, asked: Address, host: str, port: int) -> None:
         origin = self._lineage.origin_of(call.thread)
         decided: ActionEvent | WitsealError
         try:
@@ -162,18 +174,17 @@ class Connections:
         if far.is_done.wait(_HOLD_SECONDS):
             far.result()
         # If this fails, `far` is dropped, which closes it.
-        in_thread(_relay_when_reached, self._other_end(theirs, raw), far)
+        in_thread(_relay_when_reached, self._other_end(theirs, asked), far)
 
-    def _other_end(self, theirs: socket.socket, raw: bytes) -> socket.socket:
+    def _other_end(self, theirs: socket.socket, asked: Address) -> socket.socket:
         """Connect their socket to a new one of ours. Its peer keeps a stand-in address, which it may dial again."""
-        asked = (
-            ipaddress.IPv4Address(raw[4:8])
-            if theirs.family == socket.AF_INET
-            else ipaddress.IPv6Address(raw[8:24]).ipv4_mapped
-        )
-        is_ipv4, loopback = asked is not None, "127.0.0.1" if asked else "::1"
+        host = asked.host
+        is_ipv4 = isinstance(host, IPv4Address)
+        loopback = "127.0.0.1" if is_ipv4 else "::1"
         with self._inner.new_socket(socket.AF_INET if is_ipv4 else socket.AF_INET6) as listener:
-            listener.bind((str(asked) if asked and asked in INTERFACE.network else loopback, 0))
+            listener.bind((str(host) if host in INTERFACE.network else loopback, 0))
+            without_pacing(listener)
+            without_pacing(theirs)
             listener.listen()
             listener.settimeout(_CONNECT_SECONDS)
             address, port = listener.getsockname()[:2]
@@ -182,9 +193,17 @@ class Connections:
                 raise OSError(number, os.strerror(number))
             return listener.accept()[0]
 
-    def _action_of(self, call: HeldCall) -> str | None:
-        origin = self._lineage.origin_of(call.thread)
-        return origin.action_id if origin else None
+    def _note(self, call: HeldCall, kind: str, target: str) -> None:
+        self._batch.add_attempt(kind, target, self._lineage.origin_of(call.thread))
+
+
+def _socket_in(call: HeldCall) -> socket.socket:
+    fd = call.copy_descriptor(call.integer(0))
+    try:
+        return socket.socket(fileno=fd)
+    except OSError:
+        os.close(fd)
+        raise
 
 
 def _relay_when_reached(near: socket.socket, far: Job[socket.socket]) -> None:

@@ -50,11 +50,21 @@ _NO_NETWORK = {
 
 def host_pattern(given: str) -> str:
     """For HOST, HOST:PORT or *.DOMAIN: the pattern of the tools that it allows. Raises InputError."""
-    found = re.fullmatch(r"(\*\.)?(\[[0-9a-f:.]+\]|[^:]+)(?::(\d{1,5}))?", given.lower())
-    if not found or not (found[2].startswith("[") or is_host_name(found[2])) or int(found[3] or 0) > 65535:
+    found = re.fullmatch(r"(\*\.)?(\[[0-9a-f:.]+\]|[^:]+)(?::([0-9]{1,5}))?", given.lower())
+    name = found and (found[2] if is_host_name(found[2]) else None if found[1] else _as_recorded(found[2]))
+    if not found or not name or int(found[3] or 0) > 65535:
         raise InputError(f"--allow-host takes HOST, HOST:PORT or *.DOMAIN, and not {given!r}")
-    host = _THIS_MACHINE if re.fullmatch(_THIS_MACHINE, found[2]) else re.sub(r"[.\[\]]", r"\\\g<0>", found[2])
+    host = _THIS_MACHINE if re.fullmatch(_THIS_MACHINE, name) else re.sub(r"[.\[\]]", r"\\\g<0>", name)
     return f"^{SERVER}/" + (r"[^:]+\." if found[1] else "") + f"{host}:{int(found[3]) if found[3] else '[0-9]+'}$"
+
+
+def _as_recorded(bracketed: str) -> str | None:
+    """The one spelling that a connection to this IPv6 address has. None if it is no such address."""
+    with suppress(ValueError):
+        if re.fullmatch(r"\[[0-9a-f:.]+\]", bracketed):
+            address = ipaddress.IPv6Address(bracketed[1:-1])
+            return str(address.ipv4_mapped or f"[{address}]")
+    return None
 
 
 def is_this_machine(address: str) -> bool:

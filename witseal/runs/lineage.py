@@ -54,7 +54,11 @@ class Lineage:
         return self._process(self.pid_of(thread))
 
     def origin_of(self, thread: int) -> Origin | None:
-        return self.origin_above(self.process_of(thread))
+        """None also if the thread is gone."""
+        try:
+            return self.origin_above(self.process_of(thread))
+        except OSError:
+            return None
 
     def origin_above(self, process: Process) -> Origin | None:
         """None for the first process, and for one that lost its parent before it started anything."""
@@ -67,6 +71,10 @@ class Lineage:
                 break
         return None
 
+    def is_making_a_sandbox(self, thread: int) -> bool:
+        """Whether it is a process of nesting.py, since none of the agent's has a capability."""
+        return self._number(thread, "status", b"CapEff", 16) != 0
+
     def note(self, process: Process, origin: Origin) -> None:
         self._origins[process.pid, process.started] = origin
         if len(self._origins) > self._prune_at:
@@ -78,8 +86,7 @@ class Lineage:
         name, _, rest = self._read(pid, "stat").rpartition(b")")
         fields = rest.split(None, _START_TIME + 1)
         parent = int(fields[_PARENT])
-        # Any process can take that name, but none of the agent's has a capability.
-        if name.endswith(WAITER_NAME) and self._number(pid, "status", b"CapEff", 16):
+        if name.endswith(WAITER_NAME) and self.is_making_a_sandbox(pid):
             parent = self._number(pid, f"fdinfo/{CALLER_FD}", b"Pid") or parent
         return Process(pid, parent, fields[_START_TIME])
 

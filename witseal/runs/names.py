@@ -12,6 +12,8 @@ _STAND_INS = ipaddress.IPv4Network("198.18.0.0/15")  # Set aside for tests of ne
 OWN_ADDRESS = str(_STAND_INS[1])
 INTERFACE = ipaddress.IPv4Interface((OWN_ADDRESS, _STAND_INS.prefixlen))
 PORT = 53
+MAX_NAMES = _STAND_INS.num_addresses - 3  # All but its first, its last and our own.
+MAX_QUERY_BYTES = 512
 
 _HEADER = struct.Struct("!6H")
 _ADDRESS_RECORD, _INTERNET = 1, 1
@@ -51,17 +53,22 @@ class Names:
         return self._names.get(address)
 
     def serve_one(self, server: socket.socket) -> None:
-        with suppress(OSError, IndexError, struct.error):  # What is no question gets no answer.
-            query, asker = server.recvfrom(512, socket.MSG_DONTWAIT)
-            server.sendto(self.answer(query), socket.MSG_DONTWAIT, asker)
+        with suppress(OSError):
+            query, asker = server.recvfrom(MAX_QUERY_BYTES, socket.MSG_DONTWAIT)
+            if answer := self.answer(query):
+                server.sendto(answer, socket.MSG_DONTWAIT, asker)
 
-    def answer(self, query: bytes) -> bytes:
+    def answer(self, query: bytes) -> bytes | None:
+        """None for what is no question."""
         labels, at = [], _HEADER.size
-        while length := query[at]:
+        while at < len(query) and (length := query[at]):
             labels.append(query[at + 1 : at + 1 + length])
             at += 1 + length
+        if at + 5 > len(query):
+            return None
         kind, _ = struct.unpack_from("!2H", query, at + 1)
-        address = self._address_of(b".".join(labels).decode("latin-1").lower())
+        is_plain = not any(b"." in label for label in labels)
+        address = self._address_of(b".".join(labels).decode("latin-1").lower()) if is_plain else None
         record = b""
         if address and kind == _ADDRESS_RECORD:
             record = struct.pack("!3HIH", _NAME_OF_THE_QUESTION, kind, _INTERNET, _SECONDS_TO_KEEP, 4)
@@ -71,10 +78,12 @@ class Names:
         return header + query[_HEADER.size : at + 5] + record
 
     def _address_of(self, name: str) -> str | None:
+        if not is_host_name(name):
+            return None
         if name == "localhost" or name.endswith(".localhost"):
             return "127.0.0.1"
         if name not in self._addresses:
-            if not is_host_name(name) or name.endswith(".arpa") or len(self._names) + 3 >= _STAND_INS.num_addresses:
+            if name.endswith(".arpa") or len(self._names) >= MAX_NAMES:
                 return None
             self._note(name)
             address = self._addresses[name] = str(_STAND_INS[len(self._names) + 2])

@@ -25,12 +25,12 @@ from witseal.process import namespaces
 from witseal.process.spawn import Command, find_executable
 from witseal.process.view import OWN_FOLDER, View
 from witseal.runs import bwrap_options, bwrap_stand_in, confining
+from witseal.runs.bwrap_request import MAX_REQUEST_BYTES, parse_request
 from witseal.runs.bwrap_stand_in import LOCK, MAX_DESCRIPTORS, SOCKET
 from witseal.runs.lineage import CALLER_FD, WAITER_NAME
 from witseal.runs.nested_view import NestedView
 from witseal.runs.plan import BWRAP
 
-_MAX_REQUEST_BYTES = 2**23
 _CREDENTIALS = struct.Struct("3i")
 _FAILED = 1  # As for bubblewrap.
 
@@ -86,12 +86,10 @@ class _Waiter:
         attached = {kind: data for _, kind, data in ancillary}
         self._caller = _CREDENTIALS.unpack(attached[socket.SCM_CREDENTIALS])[0]
         self._lock, *fds = memoryview(attached[socket.SCM_RIGHTS]).cast("i")
-        body = peer.recv(min(int.from_bytes(size), _MAX_REQUEST_BYTES), socket.MSG_WAITALL)
-        numbers, self._cwd, *rest = os.fsdecode(body).split("\0")
-        self._umask, count, *their_numbers = map(int, numbers.split())
-        self._fds = dict(zip(their_numbers, fds, strict=True))
-        self._words = rest[:count]
-        self._environment = {name: value for name, _, value in (each.partition("=") for each in rest[count:]) if name}
+        if int.from_bytes(size) > MAX_REQUEST_BYTES:
+            raise InputError(f"a request for a sandbox may have {MAX_REQUEST_BYTES // 2**20} MiB")
+        request = parse_request(peer.recv(int.from_bytes(size), socket.MSG_WAITALL), fds)
+        self._words, self._environment, self._cwd, self._umask, self._fds = request
 
     def run(self) -> None:
         try:
@@ -101,9 +99,8 @@ class _Waiter:
         self._peer.send(bytes([exit_code]))
 
     def _run(self) -> int:
-        if self._words in (["--help"], ["--version"]):
-            text = bwrap_options.HELP if self._words == ["--help"] else f"{bwrap_options.VERSION}\n"
-            os.write(self._fds.get(1, 1), text.encode())
+        if self._words == ["--help"]:
+            os.write(self._fds.get(1, 1), bwrap_options.HELP.encode())
             return 0
         self._refuse_confined_caller()
         wanted = bwrap_options.parse(self._words, self._environment)

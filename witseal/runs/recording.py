@@ -19,11 +19,14 @@ from witseal.recorder.describing import Description
 from witseal.recorder.recorder import Recorder
 from witseal.recorder.routes import OwnRun
 from witseal.runs.excuses import HOUSEKEEPING, WITSEAL
+from witseal.runs.lineage import Origin
 from witseal.store.chain import UNPLACED
 
 BATCH_SECONDS = 5.0
+MAX_REFUSALS = 256  # Of one kind in one batch.
 
 _ROUTINE = (HOUSEKEEPING, WITSEAL)  # A hook alone would make every batch C4, since an agent may not call one.
+_ONCE_IN_A_RUN = ("lookup", "hidden")
 _MAX_BATCH_BYTES = 2**20
 _NAMED_PROGRAMS, _MAX_NAME_CHARACTERS = 8, 64
 
@@ -62,17 +65,23 @@ class Batch:
         self._lock = threading.RLock()
         self._size = os.fstat(spool).st_size
         self._due: float | None = None
-        self._attempts: set[Attempt] = set()
+        self._attempts: defaultdict[str, set[Hashable]] = defaultdict(set)  # By their kind.
 
     def add_start(self, started: Started, action_id: str | None) -> None:
         self._add(_Entry(action_id, started))
 
-    def add_attempt(self, kind: str, target: str, action_id: str | None = None) -> None:
-        """Once in a batch."""
+    def add_attempt(self, kind: str, target: str, origin: Origin | None = None, place: str = "") -> None:
+        """Once in a batch. Past MAX_REFUSALS, only the `place` of a target is noted, so a flood cannot hide that."""
+        program, action_id = (origin.executable, origin.action_id) if origin else (None, None)
         with self._lock:
-            attempt = Attempt(kind, with_escaped_bytes(self._caller.redactor().text(target)))
-            if attempt not in self._attempts:
-                self._attempts.add(attempt)
+            noted = self._attempts[kind]
+            if (target, program, action_id) in noted:
+                return
+            if len(noted) >= MAX_REFUSALS and kind not in _ONCE_IN_A_RUN:
+                target, program, action_id = target if target == place else os.path.join(place, "…"), None, None
+            if (key := (target, program, action_id)) not in noted:
+                noted.add(key)
+                attempt = Attempt(kind, self._recordable(target), program and self._recordable(program))
                 self._add(_Entry(action_id, attempt=attempt))
 
     def write_if_due(self) -> None:
@@ -90,6 +99,9 @@ class Batch:
             os.ftruncate(self._spool, 0)
             self._size, self._due = 0, None
             self._attempts.clear()
+
+    def _recordable(self, text: str) -> str:
+        return with_escaped_bytes(self._caller.redactor().text(text))
 
     def _add(self, entry: _Entry) -> None:
         with self._lock:

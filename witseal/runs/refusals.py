@@ -10,10 +10,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from witseal.process import seccomp
+from witseal.process.file_calls import FILE_CALLS
 from witseal.process.held_calls import HeldCall
 from witseal.runs.lineage import Lineage
 from witseal.runs.recording import Batch
 from witseal.runs.relay import InnerNetwork
+from witseal.runs.writes import Refused
 
 _MAX_OUTSIDERS = 400  # The filter has room for no more.
 _GROUP = 2  # Among the fields of /proc/PID/stat that follow the name.
@@ -40,15 +42,26 @@ class Refusals:
     """`group` is the process group that the run may share with programs outside. Raises OSError."""
 
     def __init__(
-        self, inner: InnerNetwork, lineage: Lineage, batch: Batch, outside: Mapping[int, str], group: int
+        self,
+        inner: InnerNetwork,
+        lineage: Lineage,
+        batch: Batch,
+        outside: Mapping[int, str],
+        group: int,
+        writes: Refused,
     ) -> None:
         self._inner, self._lineage, self._batch, self._outside, self._group = inner, lineage, batch, outside, group
+        self._writes = writes
 
     def answer(self, call: HeldCall) -> None:
-        if call.name == "kill" and call.integer(0) == 0:
+        if call.name in FILE_CALLS:
+            with suppress(OSError):
+                self._note_refused_writes(call)
+            call.let_through()  # The kernel refuses it, with the error that the program expects.
+        elif call.name == "kill" and call.integer(0) == 0:
             self._signal_own_group(call)
-        elif call.name in seccomp.AIMED_AT_A_PROCESS:
-            self._note_if_outside(call, call.integer(seccomp.AIMED_AT_A_PROCESS[call.name]))
+        elif call.name in seccomp.SIGNALLING or call.name in seccomp.TRACING:
+            self._note_if_outside(call, call.integer(seccomp.TRACING.get(call.name, 0)))
             call.let_through()  # The kernel finds no such process.
         elif call.name == "fcntl" or (call.name == "ioctl" and call.integer(1) == seccomp.FIOASYNC):
             self._ask_for_sigio(call)
@@ -57,6 +70,13 @@ class Refusals:
         else:
             self._note(call, "call", _TRIED.get(call.name) or _socket_kind(call.integer(0)))
             call.end(errno.EPERM)
+
+    def _note_refused_writes(self, call: HeldCall) -> None:
+        for path in self._writes.paths_in(call):
+            origin = self._lineage.origin_of(call.thread)
+            is_own_state = origin and origin.is_client and self._writes.is_part_of_saving(path)
+            if not (is_own_state or self._lineage.is_making_a_sandbox(call.thread)):
+                self._batch.add_attempt("write", path, origin, self._writes.place_of(path))
 
     def _give_closed_pair(self, call: HeldCall) -> None:
         """In place of a pair for datagrams, which could send to any socket. This one sends messages only to itself."""
@@ -68,9 +88,10 @@ class Refusals:
         call.end(0)
 
     def _note_if_outside(self, call: HeldCall, pid: int) -> None:
-        is_only_a_look = call.name == "kill" and call.integer(1) == 0
+        is_signal = call.name in seccomp.SIGNALLING
+        is_only_a_look = is_signal and call.integer(seccomp.SIGNALLING[call.name]) == 0
         if not is_only_a_look and not os.path.exists(f"{self._lineage.proc}/{call.thread}/root/proc/{pid}"):
-            self._note(call, "signal" if call.name == "kill" else "trace", f"process {pid} ({self._outside[pid]})")
+            self._note(call, "signal" if is_signal else "trace", f"process {pid} ({self._outside[pid]})")
 
     def _signal_own_group(self, call: HeldCall) -> None:
         """Only its members inside get the signal. No process can come back to that group once it has left."""
@@ -97,8 +118,7 @@ class Refusals:
         call.end(0)
 
     def _note(self, call: HeldCall, kind: str, target: str) -> None:
-        origin = self._lineage.origin_of(call.thread)
-        self._batch.add_attempt(kind, target, origin.action_id if origin else None)
+        self._batch.add_attempt(kind, target, self._lineage.origin_of(call.thread))
 
 
 def _signal_if_in_outer_group(folder: str, number: int) -> None:
@@ -112,4 +132,6 @@ def _signal_if_in_outer_group(folder: str, number: int) -> None:
 
 
 def _socket_kind(family: int) -> str:
+    if family in (socket.AF_INET, socket.AF_INET6):
+        return "making a raw or ICMP socket"
     return "making a Unix datagram socket" if family == socket.AF_UNIX else f"making a socket of family {family}"

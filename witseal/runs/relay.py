@@ -15,7 +15,9 @@ T = TypeVar("T")
 
 MAX_THREADS = 2048
 
-_PIPE_BYTES = 2**18
+_USUAL_PIPE_BYTES, _WIDE_PIPE_BYTES = 2**16, 2**20
+# All of a user's pipes share 64 MiB. Once that is spent, every new pipe of theirs is tiny.
+_wide_pipes = threading.BoundedSemaphore(16)
 _LISTENING = "0A"
 
 
@@ -67,15 +69,32 @@ def _pass_on(source: socket.socket, target: socket.socket) -> None:
     try:
         reader, writer = os.pipe()
         with open(reader, "rb", buffering=0), open(writer, "wb", buffering=0):
-            system.widen_pipe(writer, _PIPE_BYTES)
-            while size := os.splice(source.fileno(), writer, _PIPE_BYTES):
-                while size:
-                    size -= os.splice(reader, target.fileno(), size)
+            _splice(source.fileno(), writer, reader, target.fileno())
         target.shutdown(socket.SHUT_WR)
     except OSError:
         for each in (source, target):
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
+
+
+def _splice(source: int, writer: int, reader: int, target: int) -> None:
+    """The kernel moves the bytes through a pipe, with no copy. The pipe is widened once they come in bulk."""
+    is_wide = False
+    try:
+        while size := os.splice(source, writer, _WIDE_PIPE_BYTES):
+            if not is_wide and size > _USUAL_PIPE_BYTES // 2 and (is_wide := _wide_pipes.acquire(blocking=False)):
+                system.widen_pipe(writer, _WIDE_PIPE_BYTES)
+            while size:
+                size -= os.splice(reader, target, size)
+    finally:
+        if is_wide:
+            _wide_pipes.release()
+
+
+def without_pacing(each: socket.socket) -> None:
+    """For one on the run's loopback, before it connects. There BBR, a common default, only spends time on timers."""
+    with suppress(OSError):
+        each.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
 
 
 def listening_ports(net_folder: str) -> set[int]:
@@ -134,5 +153,6 @@ class InnerNetwork:
 
     def _pass_in(self, visitor: socket.socket, family: int, server: tuple[str, int]) -> None:
         with visitor, suppress(OSError), self.new_socket(family) as inner:
+            without_pacing(inner)
             inner.connect(server)
             relay(visitor, inner)

@@ -25,10 +25,12 @@ from witseal.runs.destinations import Destinations
 from witseal.runs.lineage import Lineage, Origin
 from witseal.runs.open_actions import OpenActions
 from witseal.runs.plan import Plan, trusted_path
+from witseal.runs.receiver import Receiver
 from witseal.runs.recording import Batch
 from witseal.runs.refusals import Refusals, outsiders
 from witseal.runs.relay import InnerNetwork, in_thread
 from witseal.runs.starts import Starts
+from witseal.runs.writes import Refused
 from witseal.settings import variables
 from witseal.settings.settings import Settings
 from witseal.wording import explain_denial
@@ -90,6 +92,7 @@ def _supervise(run: Run, terminal: init.Terminal, front: socket.socket) -> None:
     Settings.run = structs.replace(terms, reached_at=f"{folder}/data", environment=environment)
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     server.start(folder, closes=(front.fileno(), ours.fileno(), network, run.spool))
+    receiver = Receiver(f"{folder}/proc")
     inner = InnerNetwork(network, f"{folder}/proc")
     name_server = inner.new_socket(socket.AF_INET, socket.SOCK_DGRAM)
     name_server.bind(("127.0.0.1", names.PORT))
@@ -98,8 +101,9 @@ def _supervise(run: Run, terminal: init.Terminal, front: socket.socket) -> None:
         supervisor = _Supervisor(
             run, replace(run.caller, environment=environment), f"{folder}/proc", inner, outside, group
         )
-        supervisor.serve(listener, name_server, server, mounts)
+        supervisor.serve(listener, receiver, name_server, server, mounts)
     ours.recv(1)  # Process 1 must have told the front how the agent ended, before it finds us gone.
+    receiver.stop()
     server.stop()
 
 
@@ -123,25 +127,31 @@ class _Supervisor:
         destinations = Destinations(recorder, caller, plan)
         self._starts = Starts(plan, recorder, caller, actions, lineage, batch, self._explain)
         self._connections = Connections(inner, self._names, destinations, lineage, batch, self._explain)
-        self._refusals = Refusals(inner, lineage, batch, outside, group)
+        self._refusals = Refusals(inner, lineage, batch, outside, group, Refused(plan.view, proc))
 
-    def serve(self, held_calls: int, name_server: socket.socket, server: requests.Server, mounts: Mounts) -> None:
+    def serve(
+        self, held_calls: int, receiver: Receiver, name_server: socket.socket, server: requests.Server, mounts: Mounts
+    ) -> None:
         listener = Listener(held_calls, self._lineage.pid_of)
+        receiver.start(listener)
         waiting, next_tick = select.poll(), time.monotonic() + _TICK_SECONDS
-        for fd in (listener.fd, name_server.fileno(), server.ended_fd):
+        waiting.register(listener.fd, select.POLLHUP)
+        for fd in (receiver.channel.fileno(), name_server.fileno(), server.ended_fd):
             waiting.register(fd, select.POLLIN)
         while True:
-            for fd, events in waiting.poll(_TICK_SECONDS * 1000):
+            for fd, _ in waiting.poll(_TICK_SECONDS * 1000):
                 if fd == server.ended_fd:
                     raise WitsealError("the process that serves hooks has died")
-                if fd != listener.fd:
+                if fd == name_server.fileno():
                     self._names.serve_one(name_server)
-                elif events & select.POLLHUP:  # No process has the filter any more.
+                elif fd != listener.fd and (notice := receiver.next_notice()):
+                    self._answer(listener.call_in(notice))
+                elif listener.is_unused():
                     self._note_tripped(mounts)
                     self._batch.write()
                     return
-                elif events & select.POLLIN and (call := listener.receive()):
-                    self._answer(call)
+                elif fd != listener.fd:
+                    raise WitsealError("the process that receives held calls has died")
             if time.monotonic() > next_tick:
                 self._note_tripped(mounts)
                 self._batch.write_if_due()
@@ -159,6 +169,8 @@ class _Supervisor:
                 self._starts.answer(call)
             elif call.name in ("connect", "listen"):
                 in_thread(self._connections.answer, call)
+            elif call.name == "sendto":
+                self._connections.note_send(call)
             else:
                 self._refusals.answer(call)
         except OSError as error:

@@ -21,6 +21,12 @@ def is_mounted_by_itself(fd: int) -> bool:
     return bool(struct.unpack_from("=Q", found, _ATTRIBUTES_OFFSET)[0] & _MOUNT_ROOT)
 
 
+def has_abstract_socket(net_folder: str, name: bytes) -> bool:
+    """Whether the network with this folder in /proc has one of this name."""
+    with open(f"{net_folder}/unix", "rb") as table:
+        return b" %b\n" % name in table.read()
+
+
 class InnerSockets:
     """It may be shared between threads."""
 

@@ -14,6 +14,7 @@ _ATTEMPTS = {
     "unix": "refused the socket",
     "datagram": "refused datagrams to",
     "hidden": "refused the hidden",
+    "write": "refused a change to",
     "signal": "refused a signal to",
     "trace": "refused a hold on",
     "call": "refused",
@@ -66,7 +67,8 @@ def started_lines(content: Content) -> Iterator[str]:
 
 
 def describe_attempt(attempt: Attempt) -> str:
-    return f"{_ATTEMPTS.get(attempt.kind, attempt.kind)} {attempt.target}"
+    tried_by = f"  (tried by {attempt.program})" if attempt.program else ""
+    return f"{_ATTEMPTS.get(attempt.kind, attempt.kind)} {attempt.target}{tried_by}"
 
 
 def blocked_summary(denials: Iterable[ActionEvent], data_dir: str | None) -> str:
