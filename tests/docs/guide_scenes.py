@@ -107,6 +107,7 @@ def contain_an_agent(reader):
         (reader.product.home / folder).mkdir()
     reader.save("../.ssh/id_ed25519", "not a real key\n")
     server = reader.enter_context(loopback(lambda request: answer(b"healthy\n")))
+    reader.monkeypatch.setenv("no_proxy", "*")
     reader.replacements["8000"] = str(server.server_port)
     reader.exit_codes = {"witseal run -- bash": 1, "witseal run -- sh": 126, "witseal run -- python3 ping": 1}
 
