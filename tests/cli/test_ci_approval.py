@@ -33,3 +33,13 @@ def test_a_default_cannot_be_approved_and_witness_mode_never_asks(witseal):
     assert witseal.run("exec", "true", env={"WITSEAL_AUTO_APPROVE": "None,default,"}).returncode == 100
     assert witseal.witness("true").returncode == 0
     assert witseal.events()[-1]["approval"] is None
+
+
+def test_in_callback_mode_nothing_approves(witseal):
+    witseal.use(ASKING)
+    witseal.run("exec", "echo")
+    witseal.ok("approvals", "grant", witseal.events()[-1]["approval"]["request_id"])
+    environment = {"WITSEAL_APPROVAL_MODE": "callback", "WITSEAL_AUTO_APPROVE": "ask-echo"}
+    assert witseal.run("exec", "echo", env=environment).returncode == 100
+    assert witseal.events()[-1]["approval"]["outcome"] == "timed_out"
+    witseal.ok("exec", "echo")  # The grant was not used up.

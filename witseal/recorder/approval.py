@@ -59,7 +59,7 @@ def ask_if_needed(
     settings: Settings, caller: Caller, description: Description, ruling: Ruling, ask: Ask
 ) -> TerminalAnswer | None:
     """Ask the person at the terminal, unless no approval is needed or a grant answers."""
-    if not is_needed(caller, ruling) or caller.environment.get(variables.NON_INTERACTIVE):
+    if not is_needed(caller, ruling) or _takes_no_answer(caller) or caller.environment.get(variables.NON_INTERACTIVE):
         return None
     question, data_dir = Question(caller, description, ruling), settings.data_dir
     answered = grants.answer_to(data_dir, question)
@@ -80,6 +80,8 @@ def approve(
 ) -> Approval:
     """The `approval` of an event. It may claim a grant, or leave a request."""
     ruling, action = question.ruling, question.description.action
+    if _takes_no_answer(question.caller):
+        return without_a_person(settings, question.caller, ruling, route.prompting_client)
     # A standing grant is looked up anew, since it may have been revoked meanwhile.
     if (earlier := route.earlier_approval(ruling)) and not earlier.grant_ids:
         return earlier
@@ -103,6 +105,8 @@ def approve(
 
 def without_a_person(settings: Settings, caller: Caller, ruling: Ruling, prompting_client: str | None) -> Approval:
     """The answer where there is no grant, rejection or terminal."""
+    if _takes_no_answer(caller):
+        return _approval(settings, "timed_out", _ci(caller), "WITSEAL_APPROVAL_MODE=callback lets nobody approve it")
     listed = {rule.strip() for rule in caller.environment.get(variables.AUTO_APPROVE, "").split(",")}
     unlisted = [rule for rule in ruling.decision.asking_rules or () if rule not in listed]
     if not unlisted:
@@ -116,6 +120,10 @@ def without_a_person(settings: Settings, caller: Caller, ruling: Ruling, prompti
         why = f"WITSEAL_AUTO_APPROVE does not name {', '.join(map(str, unlisted))}"
     reason = f"there is no terminal to ask on, and {why}"[:_MAX_REASON_CHARACTERS]
     return _approval(settings, "rejected", _ci(caller), reason)
+
+
+def _takes_no_answer(caller: Caller) -> bool:
+    return caller.environment.get(variables.APPROVAL_MODE) == "callback"
 
 
 def _from_request(settings: Settings, request: grants.Request) -> Approval:

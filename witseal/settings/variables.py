@@ -20,6 +20,7 @@ RESIDENT = "WITSEAL_RESIDENT"  # `0`: `exec` and `hook` record in their own proc
 
 # Approvals.
 APPROVAL_TIMEOUT = "WITSEAL_APPROVAL_TIMEOUT"  # How long a prompt waits for its answer.
+APPROVAL_MODE = "WITSEAL_APPROVAL_MODE"  # `callback`: every request times out at once, even one that is granted.
 NON_INTERACTIVE = "WITSEAL_NON_INTERACTIVE"  # Any value: never prompt.
 AUTO_APPROVE = "WITSEAL_AUTO_APPROVE"  # The ids of rules whose requests count as approved, with commas between.
 NOTIFICATIONS = "WITSEAL_NOTIFICATIONS"  # `off`: a waiting request raises no desktop notification.
