@@ -1,6 +1,7 @@
 """From the bytes of a file to a valid pack, or to an error that says what to change."""
 
 import json
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
@@ -16,7 +17,7 @@ from witseal.validation import InvalidDocumentError, Location, describe_problems
 def parse_pack(raw: bytes, origin: str) -> tuple[Pack, bytes]:
     """A pack and its RFC 8785 form. Raises PolicyError, naming `origin`."""
     try:
-        document = STRICT_JSON.decode(decode_text(raw))
+        document = STRICT_JSON.decode(_text_of(raw))
         valid = validate(document, PackFile)
         canonical_form = rfc8785.dumps(document)
     except InvalidDocumentError as error:
@@ -44,6 +45,13 @@ def parse_pack(raw: bytes, origin: str) -> tuple[Pack, bytes]:
         document=document,
     )
     return pack, canonical_form
+
+
+def _text_of(raw: bytes) -> str:
+    """An active pack is stored as it was given, and 0.1.0 took any encoding that Python's JSON parser takes."""
+    with suppress(UnicodeError):
+        return raw.decode(json.detect_encoding(raw))
+    return decode_text(raw)  # For its error, which names the line.
 
 
 def _json_hint(error: json.JSONDecodeError) -> str:
