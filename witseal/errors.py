@@ -1,5 +1,18 @@
 """Errors, sorted by whose fault they are."""
 
+import os
+
+
+def _file_version() -> tuple[int, int] | None:
+    try:
+        status = os.stat(__file__)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+_AS_LOADED = _file_version()
+
 
 class WitsealError(Exception):
     """Something that a person can act on. The message names the cause."""
@@ -39,5 +52,7 @@ def at_sequence(error: EvidenceError, sequence: int | None) -> EvidenceError:
 
 
 def describe_bug(error: BaseException) -> str:
-    """For any other exception, which is our own fault."""
+    """For any other exception, which is our own fault, unless an upgrade has made this process mix two releases."""
+    if _file_version() != _AS_LOADED:
+        return f"WitSeal was upgraded while this process ran, so restart it or its client ({type(error).__name__})"
     return f"internal error: {type(error).__name__}: {error}"

@@ -137,4 +137,4 @@ def test_hooks_from_before_prompts_were_recorded_fail_until_connect_is_run_again
     witseal.ok("connect", "cursor")
     edit(witseal.home / ".cursor/hooks.json", lambda settings: settings["hooks"].pop("beforeSubmitPrompt"))
     failure = having(examine(witseal, "cursor"), "fail")["hooks"]
-    assert (failure["detail"], failure["fix"]) == ("there is none for beforeSubmitPrompt", "witseal connect cursor")
+    assert (failure["detail"], failure["fix"]) == ("no hook is set up for beforeSubmitPrompt", "witseal connect cursor")

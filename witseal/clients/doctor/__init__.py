@@ -14,6 +14,7 @@ from witseal.clients.doctor.sign_ins import check_sign_ins
 from witseal.clients.doctor.signing import check_checkpoints, check_worker
 from witseal.clients.doctor.space import check_snapshots, check_space
 from witseal.clients.doctor.storage import check_chain, check_config, check_disk, check_permissions
+from witseal.clients.doctor.upgrading import check_other_projects, check_processes
 from witseal.errors import WitsealError
 
 CHECKS: list[Callable[[Visit], Iterable[Finding]]] = [
@@ -28,8 +29,10 @@ CHECKS: list[Callable[[Visit], Iterable[Finding]]] = [
     check_checkpoints,
     check_worker,
     check_recorder,
+    check_processes,
     check_run,
     check_clients,
+    check_other_projects,
     check_sign_ins,  # After the wrapped servers, whose start may renew one or find it expired.
 ]
 

@@ -191,7 +191,7 @@ class Connection:
         for in_extension in (False, True):  # Each must be complete, since the client may load only one of them.
             hooks = [(file, entry) for file, entry in self.hooks if file.file.in_extension == in_extension]
             if hooks and (missing := [event for event in accepted if all(entry.event != event for _, entry in hooks)]):
-                yield failed("hooks", f"there is none for {', '.join(missing)}", self._again(hooks[0][0]))
+                yield failed("hooks", f"no hook is set up for {', '.join(missing)}", self._again(hooks[0][0]))
         for file in (each for each in self.files if each.file.is_overriding):
             is_used = any(other.file.project == file.file.project for other, _ in self.hooks)
             hidden = (accepted.keys() & file.document.data.keys()) - {entry.event for entry in file.entries}
