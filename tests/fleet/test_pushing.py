@@ -20,7 +20,8 @@ from witseal.sealing.checkpoints import rotate_segment, sign_chain
 from witseal.sealing.key_rotation import rotate_key
 from witseal.sealing.notary_client import submit
 from witseal.settings.settings import Settings
-from witseal.store import keys, segments
+from witseal.store import keys, notaries, segments
+from witseal.store.reading import snapshot
 
 
 def tell_the_notary(machine):
@@ -53,6 +54,20 @@ def test_batches_resume_where_the_collector_stands_and_are_cosigned(fleet):
     verdict = ada.verdict("--notary-key", fleet.key, "--notary-url", fleet.url)
     assert verdict.get("fixed_to_sequence") == 9, verdict
     assert fleet.incidents() == []
+
+
+def test_a_push_ends_the_warning_of_an_earlier_outage(fleet):
+    def problems():
+        with snapshot(ada.directory, "default") as chain:
+            return [each.problem for each in notaries.standings(chain)]
+
+    ada = fleet.machine()
+    ada.act("true")
+    (collector,) = notaries.configured(ada.directory)
+    notaries.note_try(sign_chain(ada.directory, "default").kept, collector, "it could not be reached")
+    assert problems() == ["it could not be reached"]
+    ada.push()
+    assert problems() == [None]
 
 
 def test_a_batch_whose_answer_was_lost_is_not_stored_twice(fleet):

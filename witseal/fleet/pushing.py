@@ -22,7 +22,7 @@ from witseal.net.client import NoAnswerError
 from witseal.sealing.checkpoints import Signed, sign_chain
 from witseal.sealing.proofs import with_sound_tree
 from witseal.sealing.segment_verdict import verify_segment
-from witseal.store import keys, segments
+from witseal.store import keys, notaries, segments
 from witseal.store.checkpoints import Kept, signing_lock
 from witseal.store.layout import CLOSED_MARK, IMPORTED_SEGMENT, DataDir, is_segment_name
 from witseal.store.reading import Progress, snapshot
@@ -257,6 +257,9 @@ class Pusher:
             if replace(signed.checkpoint, signatures=line).cosigned_at(self.enrollment.collector_key):
                 with signing_lock(self._data_dir, name):
                     signed.kept.add(signed.checkpoint.with_signatures(line))
+                    # Else `doctor` would go on warning of an outage that is over.
+                    collector = notaries.Notary(self.enrollment.url, self.enrollment.collector_key)
+                    notaries.note_try(signed.kept, collector, None)
 
 
 def _enrollment_of(data_dir: DataDir) -> Enrollment:
