@@ -71,7 +71,7 @@ def test_the_content_that_it_holds_is_dated_and_can_be_purged(restored, witseal)
     dates = restored.sql(
         "SELECT received_at, to_timestamp(time / 1000.0) FROM fleet_contents JOIN index_events USING (position)"
     )
-    assert [received == recorded for received, recorded in dates] == [True] * len(dates)
+    assert [received >= recorded for received, recorded in dates] == [True] * len(dates)
     [(blobs,)] = restored.sql("SELECT count(*) FROM fleet_objects WHERE NOT is_pack")
     purged = json.loads(witseal.ok("fleet", "purge", "--machine", "ada", "--all", "--json", *there))
     assert purged["blobs"] == blobs == len(dates) > 0

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from tests.fleet.cluster import programs, running_cluster
 from tests.fleet.team import collecting
 from witseal import __version__
-from witseal.fleet import database
+from witseal.fleet import database, viewers
 from witseal.fleet.watching import Watch
 from witseal.sealing.checkpoints import rotate_segment
 from witseal.sealing.key_rotation import rotate_key
@@ -25,7 +25,7 @@ ALERTS = [Alert(name="fleet", webhook="https://alerts.example.com/witseal")]
 
 
 def fill(fleet):
-    """A row in every table: output, a rotated key, a closed chain, a refused fork, and an alert that still waits."""
+    """A row in every table: output, a rotated key, a closed chain, a refused fork, a waiting alert, a viewer."""
     ada, bob = fleet.machine(content=True), fleet.machine("bob")
     ada.project = bob.project = Path("/srv/shop")
     ada.act("./build", session="s1", output="Größe: 3\n".encode())
@@ -39,6 +39,8 @@ def fill(fleet):
         bob.push()
     bob.act("uname", "-r")
     bob.push()
+    with fleet.engine.begin() as db:
+        viewers.add(db, "auditor")
     with patch("witseal.fleet.watching._SENDING_SECONDS", 0):  # So nothing is sent.
         Watch(fleet.engine, ALERTS, 10**9).round()
 

@@ -4,10 +4,15 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
+from tests.mcp.proxy.guarded import guarded
+from tests.notary.authority import authority
 from tests.product import Product, copy_data_dir, pack, rule
+from tests.releases import agent_work
 from tests.releases.sample import FOLDER, QUESTIONS, SERVER, answer, call_tools, notary
 from witseal import __version__
 
@@ -74,21 +79,30 @@ def govern_tools(witseal):
     witseal.ok("tools", "approve", "--server", "shop", "--all")
 
 
+def sign_in(witseal):
+    with guarded() as server:
+        witseal.ok("proxy", "login", "mail", "--url", server.url, env={"BROWSER": "curl -sL -o /dev/null %s"})
+
+
 def sign_and_export(witseal, files):
     (files / "first-key.txt").write_text(witseal.ok("key", "show"))
     witseal.ok("checkpoint", "--out", files / "checkpoint.txt")
     witseal.ok("key", "rotate")
     (files / "last-key.txt").write_text(witseal.ok("key", "show"))
     (files / "notary-key.txt").write_text(witseal.ok("--data-dir", files / "notary", "key", "show"))
-    with notary(witseal, files / "notary") as url:
+    with notary(witseal, files / "notary") as url, authority(witseal.home / "tsa") as tsa:
+        witseal.ok("tsa", "add", tsa.url, "--root", shutil.copy(tsa.root, files / "tsa-root.pem"))
         witseal.ok("notary", "add", url, "--key", files / "notary-key.txt")
         witseal.ok("checkpoint")
         witseal.ok("evidence", "export", "--checkpoint", files / "checkpoint.txt", "--out", files / "export.json")
         witseal.ok("evidence", "export", "--start", "5", "--end", "8", "--no-content", "--out", files / "part.json")
+        witseal.ok("evidence", "export", "--session", agent_work.SESSION, "--out", files / "part-session.json")
         witseal.ok("evidence", "export", "--end", "1", "--format", "dsse", "--out", files / "export.dsse.jsonl")
         witseal.ok("receipt", "prove", "1", "--content", "--out", files / "proof.json")
         witseal.ok("receipt", "prove", "1", "--format", "tlog-proof", "--out", files / "proof.tlog-proof")
+        (files / "trust.txt").write_text(witseal.ok("key", "show", "--format", "trust"))
         witseal.ok("notary", "remove", url)
+        witseal.ok("tsa", "remove", tsa.url)
     witseal.ok("api", "share", "shop", "--out", files / "shop.witseal-api.json")
     shutil.copy(witseal.data_dir / "tools.lock", files)
 
@@ -97,21 +111,25 @@ def record(home):
     release = FOLDER / __version__
     (files := release / "files").mkdir(parents=True)
     os.environ.clear()
-    os.environ.update(HOME=str(home), PATH="/usr/bin:/bin", LANG="C.UTF-8", WITSEAL_WORKER="off")
+    os.environ.update(
+        HOME=str(home), PATH="/usr/bin:/bin", LANG="C.UTF-8", WITSEAL_WORKER="off", WITSEAL_NOTIFICATIONS="off"
+    )
     witseal = Product(home)
     shutil.copy(SERVER, home)
     witseal.ok("init")
     witseal.ok("--segment", "old", "exec", "--mode", "witness", "--", "true")
     witseal.ok("--segment", "old", "segment", "rotate")
-    for part in (run_commands, suffer_faults, run_hooks, govern_tools):
+    for part in (run_commands, suffer_faults, run_hooks, govern_tools, sign_in, *agent_work.PARTS):
         part(witseal)
-    (home / ".claude").mkdir()
     (home / ".claude/settings.json").write_text('{"model": "sample"}\n')
     witseal.ok("connect", "claude-code")
     shutil.copy(home / ".claude/settings.json", files / "claude-settings.json")
     sign_and_export(witseal, files)
     answers = {question: answer(witseal, files, question) for question in QUESTIONS}
     (release / "answers.json").write_text(json.dumps({"home": str(home), "answers": answers}, indent=1) + "\n")
+    witseal.ok("recorder", "stop")
+    with closing(sqlite3.connect(witseal.data_dir / "snapshots/content.db")) as snapshots:
+        snapshots.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # Its log would be a fifth of the sample.
     copy_data_dir(witseal.data_dir, release / "data")
 
 

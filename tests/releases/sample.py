@@ -34,6 +34,13 @@ QUESTIONS = (
     "tools list --lockfile {files}/tools.lock",
     "api list shop",
     "api snapshots shop",
+    "--segment imported verify --content",
+    f"verify {{files}}/part-session.json {SIGNED}",
+    "verify {files}/export.json --trust {files}/trust.txt --tsa-root {files}/tsa-root.pem",
+    "sessions list",
+    "sessions show shop-work",
+    "--segment imported sessions show earlier-work",
+    "diff --session shop-work",
 )
 
 

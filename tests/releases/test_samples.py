@@ -7,10 +7,20 @@ from hashlib import sha256
 import pytest
 
 from tests.in_process import InProcess
+from tests.releases.agent_work import PRICES, SHOP_POLICY
 from tests.releases.sample import FOLDER, SERVER, answer, call_tools, notary
 from witseal import __version__
+from witseal.evidence.typed.parsing import parse_event
+from witseal.store import workspace_trust
+from witseal.store.layout import DataDir
+from witseal.store.packs import read_pack
+from witseal.store.shipped_packs import EARLIER_CONTENTS
+from witseal.store.sign_ins import SIGNED_IN, all_sign_ins
+from witseal.workspace.change_lists import content_of, load_changes
+from witseal.workspace.content_store import ContentStore
 
 RELEASES = sorted(path.parent.name for path in FOLDER.glob("*/answers.json"))
+with_agent_work = pytest.mark.parametrize("release", [each for each in RELEASES if each != "0.1.0"])
 # Sentences of ours, which may be put better. What an agent or a person wrote is not among them.
 WORDING = {"proved", "not_proved", "notes", "reason", "classification_reasons", "description"}
 # What a release answered wrongly, with the right value. 0.1.0 took a successful command of Claude Code for unknown.
@@ -42,7 +52,7 @@ def files(home, release):
 
 @pytest.fixture
 def witseal(home, capsysbinary, release):
-    product = InProcess(home, capsysbinary)
+    product = InProcess(home, capsysbinary, also=("api", "diff", "key", "replay", "rules"))
     shutil.copytree(FOLDER / release / "data", product.data_dir)
     for path in (product.data_dir, *product.data_dir.rglob("*")):  # git keeps no modes.
         path.chmod(0o700 if path.is_dir() else 0o600)
@@ -67,10 +77,10 @@ def test_this_version_has_a_sample_too():
     assert __version__ in RELEASES, "README.md beside this file says how to write one"
 
 
-@pytest.mark.parametrize("deleted", [(), ("index", "cache", "memory")])
+@pytest.mark.parametrize("deleted", [(), ("index", "cache", "memory", "imports")])
 def test_every_question_has_its_old_answer(witseal, files, release, deleted):
     for folder in deleted:
-        shutil.rmtree(witseal.data_dir / folder)
+        shutil.rmtree(witseal.data_dir / folder, ignore_errors=True)  # Not every release has each.
     for question, then in recorded(release)["answers"].items():
         assert list(losses(then, answer(witseal, files, question), question, CORRECTED.get(release, {}))) == []
 
@@ -131,3 +141,35 @@ def test_its_connection_can_be_undone(witseal, files, release):
     settings = shutil.copy(files / "claude-settings.json", witseal.home / ".claude/settings.json")
     witseal.ok("disconnect", "claude-code")
     assert settings.read_text() == '{"model": "sample"}\n'
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-32"])
+def test_a_pack_that_was_added_in_a_wide_encoding_still_decides(witseal, encoding):
+    team = witseal.data_dir / "policy-packs/team.json"
+    team.write_bytes(team.read_text().encode(encoding))
+    assert b"rule no-uname of team" in witseal.run("policy", "check", "--", "uname").stdout
+
+
+def test_its_starter_pack_is_known_to_be_unedited(release):
+    assert read_pack(str(FOLDER / release / "data/policy-packs/starter.json")).content_hash in EARLIER_CONTENTS
+
+
+@with_agent_work
+def test_its_snapshots_give_a_file_back(witseal):
+    edit = [line for line in witseal.chain.read_bytes().splitlines() if b"s/20/25/" in line][-1]
+    with ContentStore(DataDir()) as store:
+        (change,) = load_changes(store, parse_event(edit)).changes
+        assert content_of(store, change.before, {}) == PRICES
+
+
+@with_agent_work
+def test_its_standing_grant_still_approves(witseal):
+    assert witseal.ok("exec", "--", "seq", "1") == "1\n"
+    assert witseal.events()[-1]["approval"]["grant_ids"]
+
+
+@with_agent_work
+def test_its_trusted_policy_and_its_sign_in_are_kept(witseal, release):
+    assert workspace_trust.trusted_for(DataDir(), recorded(release)["home"] + "/shop").document == SHOP_POLICY
+    assert [(each.name, each.sign_in.state(0)) for each in all_sign_ins(DataDir())] == [("mail", SIGNED_IN)]

@@ -14,6 +14,8 @@ EARLIER_CONTENTS = frozenset(
         "bf29cad01489543a2c4864f7045895d7427b1d4612a1a9a55fb8979bac45e62c",  # read-only 1.0.0
         "846ea128b89d8f46f71cf5d5ce6f3f395b7e6ab1d9855473b1bd4f0f20bb7a1f",  # starter 1.0.0
         "bbb30aa1013f562a98a5d790591592cdb8111132bd77429d02afe9d1e1f83159",  # strict 1.0.0
+        "a4df956d4a61e97983b7ee6052143207c04edc3d7302dbfb0e89038cb6052aec",  # starter 2.0.0
+        "a9428d20f426cbede845a7d506dfc171116c5f413925dafc331a650458419fc9",  # strict 2.0.0
     )
 )
 
