@@ -107,7 +107,7 @@ def test_a_server_and_a_hook_that_start_and_fail_say_why(witseal, home):
     [
         (lambda s: s["mcpServers"].update(old=s["mcpServers"]["witseal"]), "duplicates", "witseal and old"),
         (lambda s: s["hooks"]["AfterTool"].append(s["hooks"]["AfterTool"][0]), "duplicates", "several hooks"),
-        (lambda s: s["hooks"].pop("BeforeTool"), "hooks", "none for BeforeTool"),
+        (lambda s: s["hooks"].pop("BeforeTool"), "hooks", "no hook is set up for BeforeTool"),
         (lambda s: s.update(hooksConfig={"disabled": ["witseal"]}), "hooks", "hooksConfig.disabled"),
         (lambda s: s.pop("mcpServers"), "server", "no witseal server"),
     ],
