@@ -90,7 +90,9 @@ def test_a_hook_that_was_switched_off_in_codex_fails(home, sub):
     assert [each.detail for each in findings("codex", sub, "fail")] == ["you have switched them off for PreToolUse"]
 
 
-@pytest.mark.parametrize(("name", "lack"), [("claude-code", "none for PreSkillShellCommand"), ("gemini", "extension")])
+@pytest.mark.parametrize(
+    ("name", "lack"), [("claude-code", "no hook is set up for PreSkillShellCommand"), ("gemini", "extension")]
+)
 def test_a_connection_of_0_1_0_fails_until_connect_is_run_again(sub, name, lack):
     connect_as_release_0_1_0(name, mode="gate")
     (failure,) = findings(name, sub, "fail")
