@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import takewhile
 from typing import Annotated, Any, NoReturn
 
@@ -158,9 +159,14 @@ def _build_without_collecting(command: str | None) -> typer.Typer:
     try:
         return build(command)
     finally:
-        if not gc.get_freeze_count():
-            gc.freeze()
+        _freeze_once()
         gc.enable()
+
+
+@cache
+def _freeze_once() -> None:
+    """In a process that runs many commands, freezing again would keep the garbage of the earlier ones for good."""
+    gc.freeze()
 
 
 def run(command: str | None) -> None:
