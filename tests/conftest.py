@@ -1,4 +1,5 @@
 import glob
+import itertools
 import os
 import signal
 
@@ -13,11 +14,19 @@ from witseal.store.layout import DataDir
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The same holds for a hang-up under `nohup`.
 
+_folder_numbers = itertools.count()
+
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than there are processors, since tests spend a part of their time waiting."""
     return (os.cpu_count() or 1) + 1
+
+
+@pytest.fixture
+def tmp_path(tmp_path_factory):
+    """pytest's own lists the folders of all earlier tests to number the next, which is slow among thousands."""
+    return tmp_path_factory.mktemp(f"test-{next(_folder_numbers)}", numbered=False)
 
 
 @pytest.fixture(autouse=True)

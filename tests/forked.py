@@ -19,6 +19,7 @@ from witseal.cli.table import COMMANDS
 _FORKED = {
     *("approvals", "check", "checkpoint", "claims", "contract", "diff", "events", "evidence", "init", "key", "policy"),
     *("purge", "receipt", "replay", "report", "rules", "segment", "sessions", "stats", "tools", "verify", "why"),
+    *("digest", "recorder", "undo"),
 }
 _READ_AT_START = ("PYTHON", "LANG", "LC_")
 
@@ -26,27 +27,35 @@ _server = multiprocessing.get_context("forkserver")
 _server.set_forkserver_preload([__name__, "witseal.cli.app", *sorted({COMMANDS[name].module for name in _FORKED})])
 
 
-def _start_variables():
-    return {name: value for name, value in os.environ.items() if name.startswith(_READ_AT_START)}
+def _start_variables(environment):
+    return {name: value for name, value in environment.items() if name.startswith(_READ_AT_START)}
 
 
-_USUAL_START_VARIABLES = _start_variables()
+_USUAL_START_VARIABLES = _start_variables(os.environ)
 
 
 class Forking(Product):
-    """A call with options, such as `input` or `env`, is still started afresh."""
+    """A call with any option but `cwd` and `env` is still started afresh."""
 
     def run(self, *arguments, **options):
-        if options or not arguments or arguments[0] not in _FORKED or _start_variables() != _USUAL_START_VARIABLES:
+        environment = {**os.environ, **(options.get("env") or {})}
+        is_usual = options.keys() <= {"cwd", "env"} and _start_variables(environment) == _USUAL_START_VARIABLES
+        if not (is_usual and _command_in(arguments) in _FORKED):
             return super().run(*arguments, **options)
-        return _run_forked([*COMMAND, *arguments], self.project)
+        return _run_forked([*COMMAND, *arguments], options.get("cwd", self.project), environment)
 
 
-def _run_forked(argv, cwd):
+def _command_in(arguments):
+    while arguments and arguments[0] in ("--data-dir", "--segment"):
+        arguments = arguments[2:]
+    return arguments[0] if arguments else None
+
+
+def _run_forked(argv, cwd, environment):
     argv = list(map(os.fsdecode, argv))
     with TemporaryDirectory() as folder:
         outputs = [Path(folder, "stdout"), Path(folder, "stderr")]
-        child = _server.Process(target=_run, args=(argv, cwd, dict(os.environ), outputs))
+        child = _server.Process(target=_run, args=(argv, cwd, environment, outputs))
         child.start()
         child.join(PATIENCE_SECONDS)
         if child.exitcode is None:
@@ -57,7 +66,7 @@ def _run_forked(argv, cwd):
 
 def _run(argv, cwd, environment, outputs):
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update({os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()})
     time.tzset()
     os.chdir(cwd)
     for target, path in enumerate(outputs, 1):
