@@ -45,6 +45,11 @@ def printable(text: str, *, keep: str = "") -> str:
     return re.sub(_CANDIDATES, shown, text)
 
 
+def clip(text: str, most: int) -> str:
+    """Shorten a text to at most `most` characters. A text that was cut ends in an ellipsis."""
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def keep_arguments_in_order(command: str) -> str:
     """Put a left-to-right mark between arguments that a terminal would swap. `printable` leaves those marks alone."""
     if command.isascii():

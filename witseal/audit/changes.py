@@ -27,8 +27,8 @@ from witseal.evidence.parsing import BOM
 from witseal.evidence.typed.actions import EffectCounts
 from witseal.evidence.typed.events import ActionEvent, Event, PromptEvent
 from witseal.evidence.typed.parsing import parse_event
+from witseal.paths import within
 from witseal.recorded.content import Effects
-from witseal.risk.places import within
 from witseal.store import files
 from witseal.store.layout import IMPORTED_SEGMENT
 from witseal.store.reading import Snapshot

@@ -11,7 +11,7 @@ from witseal.evidence.events import PENDING, UNKNOWN
 from witseal.evidence.typed.actions import Approval, ClassifiedIntent, Decision, Principal, ToolCall
 from witseal.evidence.typed.events import ActionEvent
 from witseal.policy.engine import part_subjects
-from witseal.policy.memory.history import History, milliseconds_of
+from witseal.policy.memory.history import History
 from witseal.policy.memory.parameters import values_in
 from witseal.policy.memory.selectors import selects
 from witseal.policy.memory.verdicts import decide_with_memory
@@ -21,6 +21,7 @@ from witseal.recorder.rule_memory import notes_on
 from witseal.redaction.names import MARKER
 from witseal.store.layout import DataDir
 from witseal.store.memory import RuleState
+from witseal.timestamps import milliseconds
 
 _MAX_OPEN_ACTIONS = 10_000
 
@@ -86,7 +87,7 @@ class SimulatedMemory:
         noted = notes_on(self._packs, event.classified_intent, event.agent_identifier, arguments, places)
         if noted is None:
             return plain, doubt is not None
-        memory, replacing = replace(noted, at=milliseconds_of(event)), event.takes_over_event_id
+        memory, replacing = replace(noted, at=milliseconds(event.timestamp)), event.takes_over_event_id
         decision = decide_with_memory(plain, self._packs, memory, self._history, event.session_id, replacing)
         approval = _assumed_approval(event) if decision.outcome == "require-approval" else None
         start = replace(event, policy_decision=decision, approval=approval)

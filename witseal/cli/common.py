@@ -10,7 +10,7 @@ import typer
 
 from witseal.cli.stderr import complain
 from witseal.evidence.events import MODES
-from witseal.printable import keep_arguments_in_order, printable
+from witseal.printable import clip, keep_arguments_in_order, printable
 from witseal.settings.settings import Settings
 from witseal.store.layout import IMPORTED_SEGMENT
 from witseal.store.waiting_replies import wait_for_checks
@@ -118,7 +118,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     room = max(os.get_terminal_size().columns, sum(widths) + 2 * len(widths) + 30) if sys.stdout.isatty() else None
     for row in cells:
         line = "  ".join([*map(str.ljust, row, widths), row[-1]]).rstrip()
-        print(line if room is None or len(line) <= room else line[: room - 1] + "…")
+        print(line if room is None else clip(line, room))
 
 
 def shown_command(command: str) -> str:

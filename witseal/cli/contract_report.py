@@ -1,10 +1,10 @@
 """The reports of `witseal.contracts`, for a terminal and as Markdown. All that comes from a catalog stays text."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from witseal.audit.escaping import code_block, code_span
 from witseal.cli.common import colour
 from witseal.plurals import count
 from witseal.printable import printable
@@ -39,11 +39,11 @@ def as_markdown(report: Report) -> Iterator[str]:
     yield from (f"{line}.\n" for line in _calls_summary(report))
     if shown := _worth_showing(report):
         yield "| Tool | Finding | Verdict |\n|---|---|---|"
-        yield from (f"| {_code(e['tool']).replace('|', '¦')} | {_label(e)} | {e['verdict']} |" for e in shown)
+        yield from (f"| {code_span(e['tool']).replace('|', '¦')} | {_label(e)} | {e['verdict']} |" for e in shown)
         yield ""
     for finding in shown:
         if finding["status"] != "added":
-            yield f"### {_code(finding['tool'])}: {_label(finding)}\n"
+            yield f"### {code_span(finding['tool'])}: {_label(finding)}\n"
             yield from _fenced("text", list(_details(finding)))
             yield from _fenced("diff", list(diff_lines(finding)))
     yield from [f"{_HIDDEN}\n"] if _hides_values(report) else ()
@@ -54,18 +54,9 @@ def replayed(call: dict[str, Any]) -> str:
     return str(call["reason"]) + ("" if call["arguments"] is None else f": {quote_value(call['arguments'])}")
 
 
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _code(text: str) -> str:
-    ticks = _ticks(text, 1)
-    return f"{ticks} {printable(text)} {ticks}" if len(ticks) > 1 else f"`{printable(text)}`"
-
-
 def _fenced(language: str, lines: list[str]) -> Iterator[str]:
     if body := "\n".join(map(printable, lines)):
-        yield f"{_ticks(body, 3)}{language}\n{body}\n{_ticks(body, 3)}\n"
+        yield code_block(body, language) + "\n"
 
 
 def _worth_showing(report: Report) -> list[Finding]:

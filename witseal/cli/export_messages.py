@@ -36,14 +36,10 @@ def _content_phrases(content: Counter[str]) -> Iterator[str]:
     if prompts := content["prompt"]:
         yield count(prompts, "prompt")
     if replies := content["claim_check"]:
-        yield _replies(replies)
+        yield count(replies, "reply", "replies")
     yield from (f"{what} of {count(content[key], 'action')}" for key, what in _OF_ACTIONS.items() if content[key])
     if others := content.total() - prompts - replies - sum(content[key] for key in _OF_ACTIONS):
         yield f"the text of {count(others, 'other event')}"
-
-
-def _replies(number: int) -> str:
-    return "1 reply" if number == 1 else f"{number:,} replies"
 
 
 def _named(names: Counter[str]) -> str:
@@ -54,7 +50,8 @@ def _named(names: Counter[str]) -> str:
 
 def say_what_is_left_out(replies: int, effects: int) -> None:
     if replies:
-        complain(f"it leaves out the text of {_replies(replies)}: the check quotes actions that were not chosen")
+        counted = count(replies, "reply", "replies")
+        complain(f"it leaves out the text of {counted}: the check quotes actions that were not chosen")
     if effects:
         why = "an action that was not chosen ran at the same time, and may have made some of the changes"
         complain(f"it leaves out the output and changed files of {count(effects, 'action')}: {why}")

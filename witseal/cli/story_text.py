@@ -10,7 +10,7 @@ from witseal.cli.common import colour, print_fields, shown_command
 from witseal.evidence.canonical import unescape_bytes
 from witseal.evidence.events import PEOPLE
 from witseal.plurals import count
-from witseal.printable import printable
+from witseal.printable import clip, printable
 from witseal.wording.claims import FLAGGED
 from witseal.wording.events import IMPORTED_NOTICE, WHY_ABSENT
 
@@ -114,7 +114,7 @@ class StoryPrinter:
         if self._full or max(map(len, lines)) <= _SHOWN_CHARACTERS:
             return lines
         self._has_cut = True
-        return [line if len(line) <= _SHOWN_CHARACTERS else line[:_SHOWN_CHARACTERS] + "…" for line in lines]
+        return [clip(line, _SHOWN_CHARACTERS) for line in lines]
 
     def _at_most(self, lines: list[str], most: int, noun: str) -> list[str]:
         if self._full or len(lines) <= most + 1:

@@ -8,6 +8,7 @@ from typing import Any
 
 from witseal.evidence.canonical import escape_bytes
 from witseal.plurals import count
+from witseal.printable import clip
 from witseal.redaction import Redactor
 from witseal.undoing.choosing import Undo
 from witseal.undoing.commits import WayBack
@@ -92,7 +93,7 @@ class Report:
             (each.reference, "an undo" if each.event.undoes else describe_intent(each.event.intent))
             for each in choice.actions
         ]
-        told = [(name, text if len(text) <= _WIDEST_ACTION else text[:_WIDEST_ACTION] + "…") for name, text in told]
+        told = [(name, clip(text, _WIDEST_ACTION)) for name, text in told]
         if len(told) == 1 and choice.title == f"action {told[0][0]}":
             yield f"Undo {choice.title}: {told[0][1]}"
             return

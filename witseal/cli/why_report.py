@@ -15,9 +15,9 @@ from witseal.audit.origins.answers import (
 from witseal.audit.session_names import shortened
 from witseal.audit.times import show_time
 from witseal.cli.common import colour, shown_command
+from witseal.paths import within
 from witseal.plurals import count
-from witseal.printable import printable
-from witseal.risk.places import within
+from witseal.printable import clip, printable
 from witseal.timestamps import milliseconds
 from witseal.wording.quoting import command_line
 
@@ -182,4 +182,4 @@ def _command_of(action: str) -> str:
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _MAX_TEXT_CHARACTERS else text[: _MAX_TEXT_CHARACTERS - 1] + "…"
+    return clip(text, _MAX_TEXT_CHARACTERS)

@@ -15,6 +15,7 @@ from witseal.patterns.automaton import Automaton
 from witseal.patterns.backtracking import most_paths, trips_matcher
 from witseal.patterns.budget import Budget, TooComplex
 from witseal.patterns.syntax import is_anchored, parse_pattern
+from witseal.printable import clip
 
 MAX_PATTERN_CHARACTERS = 8192
 _BACKTRACKING_IN_A_STEP = 200
@@ -59,7 +60,7 @@ class Pattern:
         self.has_plain_classes = not ignores_case and not escapes & {"\\p", "\\P"}
 
     def __str__(self) -> str:
-        return repr(self.source if len(self.source) <= 60 else self.source[:59] + "…")
+        return repr(clip(self.source, 60))
 
     def matches(self, text: str, budget: Budget) -> bool:
         text = text if text.isascii() else _SURROGATE.sub("\ufffd", text)

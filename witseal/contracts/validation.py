@@ -21,6 +21,7 @@ from witseal.contracts.schema import REFERENCES, Node, Schema, read_schema, type
 from witseal.contracts.values import Undecided, check_json, exact, identity, pointer
 from witseal.errors import InputError
 from witseal.patterns.budget import Budget
+from witseal.printable import clip
 
 _PATTERN_STEPS = 600_000
 _ERRORS_KEPT = 12
@@ -152,7 +153,7 @@ def _describe(fault: _Fault) -> Violation:
     stated = json.dumps(node.get(keyword, 1), ensure_ascii=False) if "{}" in _DEMANDS[keyword] else ""
     if keyword in ("minimum", "maximum") and node.get(strict := f"exclusive{keyword.title()}") is True:
         keyword = strict
-    quote = stated if len(stated) <= _MAX_QUOTE else stated[: _MAX_QUOTE - 1] + "…"
+    quote = clip(stated, _MAX_QUOTE)
     return Violation(path, place, _DEMANDS[keyword].format(quote))
 
 

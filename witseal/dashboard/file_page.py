@@ -25,7 +25,7 @@ from witseal.dashboard.visit import Visit
 from witseal.errors import InputError
 from witseal.evidence.canonical import escape_bytes
 from witseal.filtering.keys import check_length
-from witseal.risk.places import within
+from witseal.paths import within
 
 CHANGES_ON_A_PAGE = 20
 FILES_ON_A_PAGE = 30

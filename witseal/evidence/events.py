@@ -30,7 +30,6 @@ HOLDS = KILL_HOLD, PIN_HOLD, SCHEMA_HOLD, BREAKER_HOLD, MASK_HOLD = ("kill", "pi
 
 GRANTED, REVOKED = "granted", "revoked"  # The states of a standing grant.
 
-HANDOFF = "handoff"  # The kind of event in which one agent passes work to another.
 
 PEOPLE = (None, "user", "sdk")  # The authors of a prompt that are not the client itself.
 # Why a turn was cut short.

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol
 from msgspec import Struct
 
 from witseal.known_clients.dialect import PROMPT, Dialect
+from witseal.paths import within
 
 OUR_NAME = "witseal"  # Of our server, hooks and plugins in a client's settings.
 # A client lets a call run once its hook times out, so this is longer than the hook's own deadline.
@@ -224,7 +225,7 @@ def system_folder(on_linux: str, on_macos: str) -> str:
 
 
 def is_within(project: str, folder: str) -> bool:
-    return folder.isprintable() and f"{project}/".startswith(os.path.realpath(folder).rstrip("/") + "/")
+    return folder.isprintable() and within(project, os.path.realpath(folder))
 
 
 def is_true(value: Any) -> bool:

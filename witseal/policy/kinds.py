@@ -10,6 +10,7 @@ from itertools import pairwise
 from posixpath import basename, normpath
 
 from witseal.evidence.typed.actions import ActionKind, Part
+from witseal.paths import within
 from witseal.policy.matching import certain_program, targets_of
 from witseal.policy.subcommands import Lead, is_interpreter, lead_of
 from witseal.redaction.names import MARKER
@@ -77,8 +78,10 @@ def covers(granted: ActionKind, asked: ActionKind) -> bool:
         and set(asked.tags) <= set(granted.tags)
         # A command that names no host goes to one that is configured, which a grant for a named one does not cover.
         and set(asked.hosts or [None]) <= set(granted.hosts or [None])
-        and all(path in (granted.paths or ()) or is_within(path, granted.folders or ()) for path in asked.paths or ())
-        and all(is_within(folder, granted.folders or ()) for folder in asked.folders or ())
+        and all(
+            path in (granted.paths or ()) or is_within_any(path, granted.folders or ()) for path in asked.paths or ()
+        )
+        and all(is_within_any(folder, granted.folders or ()) for folder in asked.folders or ())
         and bool(asked.paths or asked.folders) == bool(granted.paths or granted.folders)
     )
 
@@ -88,8 +91,8 @@ def may_evaluate(program: str) -> bool:
     return table_name_of(basename(program)) in _TABLES_THAT_EVALUATE
 
 
-def is_within(path: str, folders: Iterable[str | None]) -> bool:
-    return any(folder and f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
+def is_within_any(path: str, folders: Iterable[str | None]) -> bool:
+    return any(folder and within(path, folder) for folder in folders)
 
 
 def _command(part: Part, workspace: str | None) -> tuple[str, Lead]:
@@ -102,7 +105,7 @@ def _command(part: Part, workspace: str | None) -> tuple[str, Lead]:
     scripts = [*(part.argv[:1] if name and not part.understood else ()), *filter(None, [lead.runs])]
     given = [word for before, word in pairwise(part.argv) if before != "-o"] if may_evaluate(name) else []
     files = [normpath(each) for each in (*scripts, *(given if "writes" not in part.tags else ()))]
-    if any(is_within(each, _TEMP_FOLDERS) and not is_within(each, [workspace]) for each in files):
+    if any(is_within_any(each, _TEMP_FOLDERS) and not is_within_any(each, [workspace]) for each in files):
         raise NoKindError("it runs a temporary file, which may be any code the next time")
     if any(re.search("[$`*?]", word) for word in (*scripts, *(lead.words if "environment" not in part.tags else ()))):
         raise NoKindError("what it runs cannot be known in advance")
@@ -135,6 +138,8 @@ def _places(part: Part, workspace: str | None) -> tuple[tuple[str, ...], tuple[s
         return (), tuple(targets)
     if part.path is None and "network" in part.tags and "credentials" not in part.tags:
         # The class is for the network, and not for where the download goes.
-        roots = tuple(root for root in (workspace, "/tmp") if root and any(is_within(each, [root]) for each in targets))
-        return tuple(path for path in targets if not is_within(path, roots)), roots
+        roots = tuple(
+            root for root in (workspace, "/tmp") if root and any(is_within_any(each, [root]) for each in targets)
+        )
+        return tuple(path for path in targets if not is_within_any(path, roots)), roots
     return tuple(targets), ()

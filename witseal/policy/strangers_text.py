@@ -1,14 +1,13 @@
 """Text from a pack that nobody has trusted, on its way to a terminal or an agent."""
 
-from witseal.printable import printable
+from witseal.printable import clip, printable
 
 _MAX_CHARACTERS = 200
 
 
 def clipped(text: str, most: int = _MAX_CHARACTERS) -> str:
     """One short line that cannot drive a terminal."""
-    shown = printable(text[: most + 1])
-    return shown if len(shown) <= most else f"{shown[: most - 1]}…"
+    return clip(printable(text[: most + 1]), most)
 
 
 def quoted(text: str) -> str:

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from witseal.errors import InputError
 from witseal.evidence.events import HOOK_SOURCE, RUN_SOURCE
 from witseal.evidence.typed.actions import Confinement, Decision, Sandbox, ShellCommand
+from witseal.paths import within
 from witseal.policy.engine import without_packs
 from witseal.process import landlock, seccomp
 from witseal.recorder.caller import Caller
 from witseal.recorder.describing import Description
 from witseal.recorder.places import resolve
 from witseal.risk import Places
-from witseal.risk.places import credential_stores, within
+from witseal.risk.places import credential_stores
 
 _DEFAULT = Sandbox(write=(), read=(), network=True)
 _NETWORK = ("tcp", "udp", "network")  # The last stands for every protocol. The seccomp filter blocks them all.

@@ -15,6 +15,7 @@ from witseal.errors import WitsealError, describe_bug
 from witseal.evidence.canonical import escape_bytes, unescape_bytes
 from witseal.evidence.typed.actions import FileWrite
 from witseal.evidence.typed.events import ActionEvent
+from witseal.paths import within
 from witseal.plurals import count
 from witseal.process.completion import Completion
 from witseal.recorder import overlaps
@@ -27,7 +28,7 @@ from witseal.recorder.stakes import note_authorship
 from witseal.recorder.stated_edits import stated_edits
 from witseal.recorder.tracked import Ending, gets_snapshot
 from witseal.recorder.withholding import mark_as_copies, may_write_secrets
-from witseal.risk.places import Places, guarded, holds_secrets, within
+from witseal.risk.places import Places, guarded, holds_secrets
 from witseal.settings.settings import Settings
 from witseal.workspace import notes, upkeep
 from witseal.workspace.change_lists import Change, ChangeList, Entry, save_changes

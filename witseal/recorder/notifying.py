@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from witseal.evidence.typed.events import ActionEvent
-from witseal.policy.kinds import is_within
+from witseal.policy.kinds import is_within_any
 from witseal.process.system import start_in_background
 from witseal.recorder.caller import Caller
 from witseal.settings import variables
@@ -85,7 +85,9 @@ def _plain(name: str) -> str:
 def _notifier(environment: Mapping[str, str], workspace: str | None, text: str) -> list[str] | None:
     """None where there is no desktop. A program in the workspace may be the agent's, and is not run."""
     folders = environment.get("PATH", os.defpath).split(os.pathsep)
-    trusted = [each for each in folders if os.path.isabs(each) and not is_within(os.path.realpath(each), [workspace])]
+    trusted = [
+        each for each in folders if os.path.isabs(each) and not is_within_any(os.path.realpath(each), [workspace])
+    ]
 
     def find(name: str) -> str | None:
         return shutil.which(name, path=os.pathsep.join(trusted)) if trusted else None

@@ -11,8 +11,8 @@ from witseal.evidence.events import HOOK_SOURCE
 from witseal.evidence.typed.actions import FileWrite
 from witseal.evidence.typed.events import ActionEvent
 from witseal.known_clients import DIALECTS
+from witseal.paths import within
 from witseal.recorder.tracked import may_write
-from witseal.risk.places import within
 from witseal.settings.settings import Settings
 from witseal.store import files, running
 from witseal.store.chain import ChainLock, sound_event

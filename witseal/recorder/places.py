@@ -4,6 +4,7 @@ import os
 import sys
 from stat import S_ISLNK
 
+from witseal.paths import within
 from witseal.recorder.project_files import FilesOnDisk
 from witseal.risk import Places
 from witseal.store.layout import DataDir
@@ -43,7 +44,7 @@ def find_workspace(cwd: str, home: str) -> str | None:
     """The nearest git root at or above `cwd`, else `cwd`. Home, what holds it and `/` are never one."""
 
     def may_be_one(folder: str) -> bool:
-        return folder != "/" and not (home + "/").startswith(folder + "/")
+        return folder != "/" and not within(home, folder)
 
     folder = cwd
     while may_be_one(folder):
@@ -66,9 +67,7 @@ def places_at(cwd: str, data_dir: DataDir, tmpdir: str | None = None, origin: st
         workspace=workspace,
         data_dir=resolve(data_dir.known_as, unlinked),
         temp_dirs=(*_TEMP_DIRS, *([user_temp] if user_temp.startswith("/private/var/folders/") else [])),
-        install_dirs=tuple(
-            folder for folder in _INSTALL_DIRS if not (workspace and (folder + "/").startswith(workspace + "/"))
-        ),
+        install_dirs=tuple(folder for folder in _INSTALL_DIRS if not (workspace and within(folder, workspace))),
         resolve=resolve,
         is_folder=lambda path: os.path.isdir(path) and os.access(path, os.X_OK),
         files=_FILES,

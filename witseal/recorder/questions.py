@@ -23,7 +23,7 @@ from witseal.evidence.typed.actions import (
 from witseal.evidence.typed.admin_events import Grant
 from witseal.evidence.typed.events import ActionEvent
 from witseal.policy.engine import findings
-from witseal.policy.kinds import CODE_TAGS, NoKindError, is_within, kind_of
+from witseal.policy.kinds import CODE_TAGS, NoKindError, is_within_any, kind_of
 from witseal.policy.memory.notes import keyed_rules
 from witseal.policy.schema import MemoryRule, Pack, Rule
 from witseal.recorded.escaping import with_escaped_bytes
@@ -119,7 +119,7 @@ class Question:
         real = self.description.real
         if isinstance(real.intent, ShellCommand):
             _, runs = trace(list(real.intent.argv), self.description.places)
-            if not all(run.cwd and is_within(run.cwd, [real.workspace]) for run in runs):
+            if not all(run.cwd and is_within_any(run.cwd, [real.workspace]) for run in runs):
                 return None
         return self.description.recorded.workspace
 

@@ -48,10 +48,10 @@ def content_blob(members: Mapping[str, object]) -> bytes:
     return canonical({"schema_version": CONTENT_SCHEMA, "salt": os.urandom(16).hex(), **members})
 
 
-def recordable_json(value: Any, redactor: Redactor, limit: int = MAX_ARGUMENT_CHARACTERS) -> tuple[str, bool]:
-    """Foreign JSON as one redacted, escaped string, and whether it had to be cut at `limit`."""
-    text = _as_json(value)
-    if len(text) > MAX_ARGUMENT_CHARACTERS:
+def recordable_json(value: Any, redactor: Redactor) -> tuple[str, bool]:
+    """Foreign JSON as one redacted, escaped string, and whether it had to be cut."""
+    text, limit = _as_json(value), MAX_ARGUMENT_CHARACTERS
+    if len(text) > limit:
         return escape_bytes(redactor.excerpt(text[: limit + MARGIN_BYTES], 0, limit)), True
     if (redacted := redactor.value(value)) != value:
         text = _as_json(redacted)

@@ -9,10 +9,10 @@ import msgspec
 
 from witseal.errors import WitsealError, describe_bug
 from witseal.evidence.typed.actions import LostCommit, Part, Stake, ToolCall, UnsavedWork
+from witseal.paths import within
 from witseal.recorded.escaping import map_strings, with_escaped_bytes
 from witseal.recorder.caller import Caller
 from witseal.recorder.describing import Description
-from witseal.risk.places import within
 from witseal.risk.steps.kinds import Step
 from witseal.risk.steps.screening import may_destroy
 from witseal.risk.steps.tracing import steps_of

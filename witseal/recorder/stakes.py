@@ -8,9 +8,9 @@ from contextlib import suppress
 from witseal.evidence.canonical import escape_bytes
 from witseal.evidence.typed.actions import FileRead, FileWrite, Part
 from witseal.evidence.typed.events import ActionEvent
+from witseal.paths import within
 from witseal.recorder.caller import Caller
 from witseal.recorder.describing import Description
-from witseal.risk.places import within
 from witseal.risk.steps.screening import may_destroy
 from witseal.settings.settings import Settings
 from witseal.store.layout import DataDir

@@ -8,6 +8,7 @@ import msgspec
 
 from witseal.errors import InputError, PolicyError, WitsealError
 from witseal.evidence.typed.actions import ShellCommand
+from witseal.paths import within
 from witseal.plurals import count
 from witseal.policy.pack_changes import Change, changes
 from witseal.policy.schema import Pack
@@ -16,7 +17,6 @@ from witseal.policy.workspace_packs import slow_rules, with_standing
 from witseal.recorder.caller import Caller
 from witseal.recorder.describing import Description
 from witseal.recorder.places import find_workspace, resolve
-from witseal.risk.places import within
 from witseal.store import workspace_file, workspace_trust
 from witseal.store.layout import DataDir
 from witseal.store.workspace_trust import NOTHING_KNOWN, Known, pack_of

@@ -1,8 +1,8 @@
 """Whether a `cd` can fail, which decides where the rest of the line runs."""
 
+from witseal.paths import within
 from witseal.risk.judge import FolderChange, Judge
 from witseal.risk.paths import resolved
-from witseal.risk.places import within
 from witseal.risk.scope import TESTED_FOLDER, Scope
 from witseal.risk.values import Pattern, Unknown
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 from typing import NamedTuple, Protocol
 
 from witseal.evidence.typed.actions import Part
-from witseal.risk.places import Places, within
+from witseal.paths import within
+from witseal.risk.places import Places
 from witseal.risk.results import Findings, lone_part
 from witseal.risk.scope import Scope
 from witseal.risk.values import NO_SECRETS, Secrets, Stream, matches

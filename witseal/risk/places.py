@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from witseal.paths import within
 from witseal.risk import agent_files
 from witseal.risk.path_lists import PathList, may_match, same_name
 from witseal.risk.project_files import NO_FILES, ProjectFiles
@@ -106,10 +107,6 @@ class Places:
     is_folder: Callable[[str], bool] = lambda path: True
     files: ProjectFiles = NO_FILES
     repositories: tuple[str, ...] = ()  # The folders that the line so far has given to git as its own.
-
-
-def within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def credential_stores(home: str) -> list[str]:

@@ -2,10 +2,10 @@
 
 from itertools import pairwise, takewhile
 
+from witseal.paths import within
 from witseal.risk.calls import Call
 from witseal.risk.path_lists import may_match
 from witseal.risk.paths import resolved
-from witseal.risk.places import within
 
 _NAMES = (".witseal", ".witseal/policy.json")
 _GIT_REWRITES = ("git checkout", "git restore", "git rm", "git stash", "git clean", "git sparse-checkout")

@@ -6,10 +6,10 @@ Mounts keep files from being written. Landlock adds named pipes, and a second lo
 import os
 from contextlib import suppress
 
+from witseal.paths import within
 from witseal.process import landlock, namespaces
 from witseal.process.sandbox import Sandbox
 from witseal.process.view import View
-from witseal.risk.places import within
 
 
 def writable_folders(view: View) -> list[str]:

@@ -16,8 +16,8 @@ from witseal.clients.connect.plugin import enabled_plugin
 from witseal.clients.connect.user import User
 from witseal.errors import InputError
 from witseal.known_clients import DIALECTS
+from witseal.paths import within
 from witseal.recorder.places import resolve
-from witseal.risk.places import within
 from witseal.runs import hard_links
 
 SYSTEM = ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/boot", "/sys", "/run", "/var/spool")

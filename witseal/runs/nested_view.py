@@ -12,10 +12,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from witseal.errors import InputError
+from witseal.paths import within
 from witseal.process import namespaces
 from witseal.process.namespaces import attach, copy_mounts, copy_open, new_mount
 from witseal.process.view import make_room
-from witseal.risk.places import within
 from witseal.runs.bwrap_options import Step
 from witseal.runs.bwrap_stand_in import LOCK
 

@@ -14,9 +14,10 @@ from witseal.clients.connect.catalog import CLIENTS, is_installed
 from witseal.clients.connect.user import User
 from witseal.errors import InputError
 from witseal.evidence.typed.actions import Sandbox
+from witseal.paths import within
 from witseal.process.view import OWN_FOLDER, View
 from witseal.recorder import places
-from witseal.risk.places import credential_stores, startup_files, within
+from witseal.risk.places import credential_stores, startup_files
 from witseal.runs import guarded
 from witseal.runs.profiles import Profile
 from witseal.settings.settings import Settings

@@ -13,12 +13,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from witseal.paths import within
 from witseal.process import tripwires
 from witseal.process.file_calls import ALTERS, AT_FDCWD, FILE_CALLS, MAKES, OPENS, REMOVES, REPLACES, WRITING_FLAGS
 from witseal.process.held_calls import HeldCall
 from witseal.process.namespaces import libc
 from witseal.process.view import View, steps_to
-from witseal.risk.places import within
 from witseal.runs.confining import writable_folders
 
 _AT_NOFOLLOW, _STATX_TYPE, _MOUNT_ROOT = 0x100, 1, 0x2000

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from witseal.audit.changes import Choice, WatchedAction, choose_changes, latest_changes
 from witseal.audit.sources import LiveSource
 from witseal.errors import InputError
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.undoing.contents import Contents
 from witseal.undoing.history import History, Listed, has_finished
 from witseal.undoing.planning import Plan, Rules, make_plan

@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.undoing.contents import EXPIRED, Contents
 from witseal.undoing.reverting import ConflictError, Edit, LostError, earliest_state, revert
 from witseal.workspace.change_lists import Change, Entry

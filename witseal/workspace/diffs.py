@@ -11,9 +11,9 @@ MAX_FILE_BYTES = 2**21
 BINARY, TOO_LARGE = "binary", "too large"
 
 _MAX_LINE_PAIRS = 400_000_000  # Comparing takes a bit of memory for each pair of lines that may match.
-_CONTEXT_LINES = 3
+CONTEXT_LINES = 3
 _MARGIN_CHARACTERS = 4096  # Around the hunks, where a key that reaches into them may start.
-_NO_NEWLINE = "\n\\ No newline at end of file\n"
+NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 Opcode = tuple[str, int, int, int, int]
 
@@ -40,12 +40,12 @@ class _Matcher(SequenceMatcher[str]):
 
 
 def lines_of(content: bytes, most_bytes: int = MAX_FILE_BYTES) -> list[str]:
-    """With their ends. Only LF ends a line, as for git. Raises NoDiffError."""
+    """The lines of a text file, with their ends. Raises NoDiffError."""
     if len(content) > most_bytes:
         raise NoDiffError(TOO_LARGE)
     if b"\0" in content:
         raise NoDiffError(BINARY)
-    return _split(content.decode("utf-8", "surrogateescape"))
+    return split_lines(content.decode("utf-8", "surrogateescape"))
 
 
 def matching_lines(old: list[str], new: list[str]) -> SequenceMatcher[str]:
@@ -62,7 +62,7 @@ def redacted_diff(
 ) -> str:
     """Empty if they are the same. It is not escaped. Raises NoDiffError."""
     old, new = lines_of(before, most_bytes), lines_of(after, most_bytes)
-    hunks = list(matching_lines(old, new).get_grouped_opcodes(_CONTEXT_LINES)) if old != new else []
+    hunks = list(matching_lines(old, new).get_grouped_opcodes(CONTEXT_LINES)) if old != new else []
     if not hunks:
         return ""
     if most_characters is not None and sum(map(len, _lines(hunks, old, new))) > most_characters:
@@ -81,7 +81,7 @@ def redacted_diff(
 
 def redacted_hunks(hunks: str, redactor: Redactor) -> str:
     """For hunks that someone else made. Each version is redacted by itself, without the marks that start the lines."""
-    lines = _split(hunks)
+    lines = split_lines(hunks)
     shown = list(lines)
     for marks in (" -", " +", " -"):  # The first again, for the secrets that the second has shown.
         places = [at for at, line in enumerate(lines) if line[0] in marks and line[1:]]
@@ -93,7 +93,8 @@ def redacted_hunks(hunks: str, redactor: Redactor) -> str:
     return "".join(redactor.text(line) if line[0] not in " -+" else line for line in shown)
 
 
-def _split(text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
+    """The lines with their ends. Only LF ends a line, as for git."""
     return io.StringIO(text, newline="\n").readlines()
 
 
@@ -105,20 +106,22 @@ def _redacted(lines: list[str], start: int, end: int, redactor: Redactor) -> lis
     first = max(offsets[start] - _MARGIN_CHARACTERS, 0)
     text = "".join(lines)[first : offsets[end] + _MARGIN_CHARACTERS]
     shown = redactor.excerpt(text, offsets[start] - first, offsets[end] - first, keeps_lines=True)
-    return [*lines[:start], *_split(shown), *lines[end:]]
+    return [*lines[:start], *split_lines(shown), *lines[end:]]
 
 
 def _lines(hunks: list[list[Opcode]], old: list[str], new: list[str]) -> Iterator[str]:
     for hunk in hunks:
-        yield f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@\n"
+        (_, old_from, _, new_from, _), (_, _, old_to, _, new_to) = hunk[0], hunk[-1]
+        yield f"@@ -{hunk_range(old_from, old_to - old_from)} +{hunk_range(new_from, new_to - new_from)} @@\n"
         for tag, old_start, old_end, new_start, new_end in hunk:
             yield from _marked(" " if tag == "equal" else "-", old[old_start:old_end])
             yield from _marked("+", new[new_start:new_end] if tag != "equal" else [])
 
 
 def _marked(mark: str, lines: list[str]) -> Iterator[str]:
-    return (mark + line if line.endswith("\n") else mark + line + _NO_NEWLINE for line in lines)
+    return (mark + line if line.endswith("\n") else mark + line + NO_NEWLINE for line in lines)
 
 
-def _range(start: int, end: int) -> str:
-    return str(end) if end - start == 1 else f"{start + 1 if end > start else start},{end - start}"
+def hunk_range(start: int, length: int) -> str:
+    """One side of a hunk's `@@` header. `start` counts from 0."""
+    return str(start + 1) if length == 1 else f"{start + 1 if length else start},{length}"

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from witseal.errors import WitsealError
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.workspace.change_lists import Change, Entry
 from witseal.workspace.descriptors import entry_at, entry_in, has_same_content, is_same, parent_of, set_mode
 from witseal.workspace.drafts import Draft

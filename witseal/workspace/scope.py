@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from witseal.evidence.typed.actions import ClassifiedIntent, FileWrite, Part
-from witseal.risk.places import Places, region, special_file, within
+from witseal.paths import within
+from witseal.risk.places import Places, region, special_file
 from witseal.store.layout import expand_home
 from witseal.words import word_set
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.workspace import coverage
 from witseal.workspace.change_lists import Change
 from witseal.workspace.changes import Difference, Side, count_in_skipped_trees, differences, is_same

@@ -10,6 +10,8 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
+from witseal.paths import within
+
 MAX_TREES = 4
 
 _LOCAL_FILE_SYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay")
@@ -29,7 +31,7 @@ class Watcher:
         from inotify_simple import INotify, flags
 
         mounts = psutil.disk_partitions(all=True)
-        holders = [each for each in reversed(mounts) if _holds(each.mountpoint, root)]
+        holders = [each for each in reversed(mounts) if within(root, each.mountpoint)]
         if not holders or max(holders, key=lambda each: len(each.mountpoint)).fstype not in _LOCAL_FILE_SYSTEMS:
             raise OSError("another machine may write to it")
         self._flags, self._new_names = flags, flags.MOVED_FROM | flags.MOVED_TO | flags.CREATE
@@ -41,7 +43,7 @@ class Watcher:
         self._other_mounts = tuple(
             f"{each.mountpoint[len(root) + 1 :]}/"
             for each in mounts
-            if each.mountpoint != root and _holds(root, each.mountpoint)
+            if each.mountpoint != root and within(each.mountpoint, root)
         )
         self._folder_of: dict[int, str] = {}
         self.watched: dict[str, int] = {}  # Those whose every change since the last look is reported.
@@ -106,7 +108,3 @@ class Watcher:
     def _forget(self, watch: int) -> None:
         if self.watched.get(folder := self._folder_of.pop(watch)) == watch:
             del self.watched[folder]
-
-
-def _holds(folder: str, path: str) -> bool:
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")

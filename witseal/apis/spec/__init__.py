@@ -32,6 +32,7 @@ from witseal.apis.spec.security import Security
 from witseal.apis.spec.servers import base_url_of
 from witseal.apis.store import MAX_API_BYTES
 from witseal.errors import InputError
+from witseal.printable import clip
 from witseal.store.lockfile import Definition
 from witseal.tools.gate import MAX_TOOLS
 
@@ -208,4 +209,4 @@ class _Reader:
 def _wording(operation: Json, item: Json) -> str:
     said = (text(operation.get(key, item.get(key))).strip() for key in ("summary", "description"))
     words = "\n\n".join(dict.fromkeys(filter(None, ("Deprecated." * (operation.get("deprecated") is True), *said))))
-    return words if len(words) <= MAX_DESCRIPTION_CHARACTERS else words[: MAX_DESCRIPTION_CHARACTERS - 1] + "…"
+    return clip(words, MAX_DESCRIPTION_CHARACTERS)

@@ -7,8 +7,8 @@ from datetime import datetime
 from witseal.evidence.canonical import escape_bytes
 from witseal.evidence.typed.actions import ShellCommand
 from witseal.evidence.typed.events import ActionEvent
+from witseal.paths import within
 from witseal.recorded.endings import succeeded
-from witseal.risk.places import within
 
 LONG_SECONDS = 5  # Time enough for a person to save a file.
 WENT_ON = "it went on in the background, and what it changed from then on was not recorded"

@@ -11,9 +11,9 @@ from witseal.audit.edits.hunks import Hunk, parse_hunks
 from witseal.audit.edits.saved import Saved
 from witseal.evidence.canonical import unescape_bytes
 from witseal.evidence.typed.actions import FileWrite
+from witseal.paths import within
 from witseal.recorded.content import FileChange, FileState
 from witseal.recorder.effect_listing import NOT_SAVED, PAST_LIMIT, WITHHELD
-from witseal.risk.places import within
 from witseal.workspace.change_lists import Change, Entry
 from witseal.workspace.diffs import TOO_LARGE, NoDiffError
 

@@ -1,6 +1,5 @@
 """The hunks of a unified diff as values. A line has its LF, unless it is a last line that lacks one."""
 
-import io
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,11 +8,9 @@ from itertools import groupby
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from witseal.redaction import MARKER
-
-CONTEXT_LINES = 3
+from witseal.workspace.diffs import CONTEXT_LINES, NO_NEWLINE, hunk_range, split_lines
 
 _HEADER = re.compile(r"@@ -(\d{1,7})(,\d+)? \+(\d{1,7})(,\d+)? @@")
-_NO_NEWLINE = "\n\\ No newline at end of file\n"
 _MAX_LINE_PAIRS = 2_000_000_000  # Matching takes a bit of memory for each pair of lines.
 
 Row = tuple[str, str]  # A space, `-` or `+`, and the line.
@@ -39,13 +36,8 @@ class Hunk:
         if self.old_start is None or self.new_start is None:
             yield "@@\n"
         else:
-            yield f"@@ -{_range(self.old_start, len(self.old))} +{_range(self.new_start, len(self.new))} @@\n"
-        yield from (mark + line + ("" if line.endswith("\n") else _NO_NEWLINE) for mark, line in self.rows)
-
-
-def split_lines(text: str) -> list[str]:
-    """Only LF ends a line, as for git."""
-    return io.StringIO(text, newline="\n").readlines()
+            yield f"@@ -{hunk_range(self.old_start, len(self.old))} +{hunk_range(self.new_start, len(self.new))} @@\n"
+        yield from (mark + line + ("" if line.endswith("\n") else NO_NEWLINE) for mark, line in self.rows)
 
 
 def parse_hunks(diff: str) -> list[Hunk] | None:
@@ -190,7 +182,3 @@ def _grouped(rows: list[Row], old_at: int, new_at: int) -> list[Hunk]:
 
 def _start(number: str, length: str | None) -> int:
     return int(number) if length == ",0" else max(int(number) - 1, 0)
-
-
-def _range(start: int, length: int) -> str:
-    return str(start + 1) if length == 1 else f"{start + 1 if length else start},{length}"

@@ -9,11 +9,11 @@ from witseal.audit.edits.doubts import WENT_ON, doubt_about_files, went_on_unwat
 from witseal.audit.edits.file_edits import NOT_RECORDED, UNREADABLE, listed_path
 from witseal.audit.edits.net_change import FileDiff
 from witseal.audit.stories import Step
+from witseal.paths import within
 from witseal.plurals import count
 from witseal.recorder.effect_listing import NOT_SAVED, PAST_LIMIT, WITHHELD
 from witseal.recorder.tracked import may_write
 from witseal.redaction import MARKER
-from witseal.risk.places import within
 from witseal.workspace.diffs import BINARY, TOO_LARGE
 
 _MAX_NAMED = 8

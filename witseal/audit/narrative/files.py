@@ -15,8 +15,8 @@ from witseal.audit.narrative.reading import Reader
 from witseal.audit.records import Record
 from witseal.audit.sources import Source
 from witseal.audit.stories import Step
+from witseal.paths import within
 from witseal.plurals import count
-from witseal.risk.places import within
 
 # On a page. A report has everything.
 _MOST_FILES, _MOST_LINES_OF_A_FILE, _MOST_LINES = 100, 400, 2000

@@ -12,6 +12,7 @@ from witseal.audit.records import Record
 from witseal.audit.story_facts import last_line
 from witseal.evidence.typed.actions import ShellCommand, ToolCall
 from witseal.evidence.typed.events import ActionEvent, ClaimCheckEvent, Event, HandoffEvent, PromptEvent, StartsEvent
+from witseal.printable import clip
 from witseal.recorded.content import Content, Effects, RecordedClaim, inline_content
 from witseal.wording import describe_event, describe_result, describe_rule
 from witseal.wording.claims import FLAGGED, explain_claim
@@ -126,7 +127,7 @@ def _add_action(reader: Reader, row: Row, events: list[ActionEvent], opener: Rec
         # As under "Files changed". A path outside the workspace then stands out.
         row.summary = re.sub(rf"(^\w+ |, |: ){re.escape(workspace)}/", r"\1", row.summary)
     if isinstance(last.intent, ToolCall) and (call := reader.content(first.content_blob)) and call.arguments:
-        row.arguments = call.arguments[:_ARGUMENT_CHARACTERS] + "…" * (len(call.arguments) > _ARGUMENT_CHARACTERS)
+        row.arguments = clip(call.arguments, _ARGUMENT_CHARACTERS)
     # The end of a file that was only read says nothing.
     if result and isinstance(last.intent, ShellCommand) and (row.risk != "C0" or row.label.tone != "good"):
         output = reader.content(result.content_blob) or (inline_content(last) if reader.with_content else None)

@@ -15,6 +15,7 @@ from witseal.audit.narrative.rows import Row, row_of, text_said
 from witseal.audit.records import Record
 from witseal.audit.stories import Step
 from witseal.evidence.typed.events import ClaimCheckEvent, PromptEvent
+from witseal.printable import clip
 from witseal.wording.claims import uncovered_notice
 
 _TITLE_CHARACTERS = 140
@@ -65,7 +66,7 @@ def title_of(reader: Reader, session: str, machine: str = "") -> Title:
     said = text_said(reader.content(prompt.event.content_blob)) if prompt else None
     text = re.sub(r"[ \t\r\n]+", " ", (said or "")[: _TITLE_CHARACTERS * 10]).strip()
     return Title(
-        text[:_TITLE_CHARACTERS] + "…" * (len(text) > _TITLE_CHARACTERS) or session,
+        clip(text, _TITLE_CHARACTERS) or session,
         has_prompt=bool(text),
         workspace=next((each.workspace for each in (start, prompt) if each and each.workspace), None),
         imported=bool(start and start.event.is_imported),

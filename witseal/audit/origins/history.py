@@ -20,9 +20,9 @@ from witseal.audit.stories import Stories, StoryTurn
 from witseal.evidence.canonical import escape_bytes
 from witseal.evidence.typed.admin_events import PurgeEvent
 from witseal.evidence.typed.events import ActionEvent, Event
+from witseal.paths import within
 from witseal.recorder.overlaps import is_handed_to_patch_tool
 from witseal.recorder.tracked import may_write
-from witseal.risk.places import within
 
 _PATHS_AT_ONCE = 50
 

@@ -13,8 +13,8 @@ from witseal.audit.edits.file_edits import FileEdit, Version, are_same, listed_p
 from witseal.audit.edits.remarks import doubts_about
 from witseal.audit.origins.answers import ChangedFileJson, ChangeJson, PathAnswer, blind_spots, describe_action
 from witseal.audit.origins.history import History, Order, Visit
+from witseal.paths import within
 from witseal.recorded.content import FolderChange
-from witseal.risk.places import within
 
 
 @dataclass

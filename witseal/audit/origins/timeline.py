@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from witseal.audit.changes import WatchedAction
 from witseal.audit.edits.file_edits import FileEdit, ran_together, started_at
-from witseal.audit.edits.hunks import split_lines
 from witseal.audit.edits.moves import whole_text
 from witseal.audit.origins.authors import Author
 from witseal.audit.origins.history import History, order_of
 from witseal.audit.origins.rebuilding import bare, versions_around
+from witseal.workspace.diffs import split_lines
 
 
 @dataclass(eq=False)

@@ -19,9 +19,9 @@ from witseal.audit.file_source import reopenable
 from witseal.audit.sources import Source, open_source
 from witseal.cli.common import AsJson, FromFile, colour, print_json, settings_of, shown_command
 from witseal.cli.progress import progress_bar
+from witseal.paths import within
 from witseal.plurals import count
-from witseal.printable import printable
-from witseal.risk.places import within
+from witseal.printable import clip, printable
 from witseal.settings.settings import Settings
 from witseal.wording import describe_event
 
@@ -134,7 +134,7 @@ def _heading(choice: Choice, base: str, cwd: str | None) -> Iterator[str]:
     if choice.title.startswith("action") and (actions or choice.unchanged):
         event = (actions or choice.unchanged)[0].event
         command = describe_event(event)
-        cut = command[:_MAX_COMMAND_CHARACTERS] + "…" * (len(command) > _MAX_COMMAND_CHARACTERS)
+        cut = clip(command, _MAX_COMMAND_CHARACTERS)
         yield f"{choice.title}, {event.agent_identifier}: {shown_command(cut)}"
     elif actions:
         yield f"{choice.title}: {count(len(actions), 'action')} changed something"

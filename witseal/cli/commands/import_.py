@@ -20,7 +20,7 @@ from witseal.clients.transcripts.rows import MAX_ROW_BYTES, Skipped
 from witseal.clients.transcripts.tally import Examples, Tally
 from witseal.errors import InputError
 from witseal.plurals import count
-from witseal.printable import printable
+from witseal.printable import clip, printable
 from witseal.settings.settings import Settings
 from witseal.store.layout import IMPORTED_SEGMENT
 from witseal.wording.claims import FLAGGED
@@ -128,9 +128,8 @@ def _print_summary(tally: Tally) -> None:
     print(
         f"Imported {count(len(tally.sessions), 'session')} ({clients}), {' to '.join(days)}. None of it was witnessed."
     )
-    print(
-        f"{count(kinds['prompt'], 'prompt')}, {count(kinds['action'], 'action')}, {_replies(kinds['claim_check'])}.\n"
-    )
+    replies = count(kinds["claim_check"], "reply", "replies")
+    print(f"{count(kinds['prompt'], 'prompt')}, {count(kinds['action'], 'action')}, {replies}.\n")
 
     denied = f"; your policy would deny {tally.would_deny:,}" if tally.would_deny else ""
     _print_section(f"Riskiest: {tally.risks['C4']:,} at C4, {tally.risks['C3']:,} at C3{denied}", tally.riskiest)
@@ -145,10 +144,6 @@ def _print_summary(tally: Tally) -> None:
         _print_section(f"Flagged replies: {flagged:,} of {kinds['claim_check']:,}", tally.flagged)
 
 
-def _replies(number: int) -> str:
-    return "1 reply" if number == 1 else f"{number:,} replies"
-
-
 def _day(timestamp: str) -> str:
     return times.show_time(times.milliseconds(timestamp)).partition(" ")[0]
 
@@ -158,7 +153,7 @@ def _print_section(heading: str, examples: Examples) -> None:
     room = shutil.get_terminal_size((120, 0)).columns
     for each in examples.ranked()[:_SHOWN_EXAMPLES]:
         line = printable(f"  {each.sequence:>6}  {_day(each.time)}  {each.label}  {each.text}")
-        print(line if len(line) <= room else line[: room - 1] + "…")
+        print(clip(line, room))
 
 
 def _print_skipped(skipped: Skipped) -> None:

@@ -19,6 +19,7 @@ from witseal.cli.progress import progress_bar
 from witseal.cli.stderr import complain
 from witseal.cli.story_text import StoryPrinter
 from witseal.errors import EvidenceError
+from witseal.printable import clip
 from witseal.store.layout import IMPORTED_SEGMENT
 from witseal.wording.events import IMPORTED_NOTICE
 
@@ -92,7 +93,7 @@ def _row(summary: "SessionSummary") -> tuple[object, ...]:
         summary["turns"],
         counts["actions"],
         ", ".join(f"{counts[name]} {name.replace('_', ' ')}" for name in _OF_NOTE if counts[name]),
-        prompt if len(prompt) <= _PROMPT_CHARACTERS else prompt[: _PROMPT_CHARACTERS - 1] + "…",
+        clip(prompt, _PROMPT_CHARACTERS),
     )
 
 

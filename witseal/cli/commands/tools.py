@@ -15,7 +15,7 @@ from witseal.cli.contract_report import finding_as_text
 from witseal.cli.stderr import complain
 from witseal.errors import InputError
 from witseal.plurals import count
-from witseal.printable import printable
+from witseal.printable import clip, printable
 from witseal.recorder.agent_check import require_a_person
 from witseal.settings.settings import Settings
 from witseal.store.lockfile import APPROVED, BLOCKED, Definition
@@ -250,7 +250,7 @@ def _report(done: str, names: Iterable[str]) -> None:
 
 def _row(standing: Standing) -> tuple[str, ...]:
     words = " ".join(str((standing.definition or {}).get("description", "")).split())
-    description = words if len(words) <= _SHOWN_DESCRIPTION else words[: _SHOWN_DESCRIPTION - 1] + "…"
+    description = clip(words, _SHOWN_DESCRIPTION)
     return standing.name, _state(standing), standing.risk[0], standing.health, description
 
 

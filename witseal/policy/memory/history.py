@@ -6,7 +6,6 @@ Times are in milliseconds since 1970. The field names of the structs are the key
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 import msgspec
@@ -17,6 +16,7 @@ from witseal.evidence.typed.actions import Memory, Note
 from witseal.evidence.typed.events import ActionEvent, Event
 from witseal.recorded.endings import succeeded
 from witseal.risk.hosts import UNKNOWN_HOST
+from witseal.timestamps import milliseconds
 
 WAITING_KINDS = ("prerequisite", "sequence")
 SESSION_MILLISECONDS = 30 * 86_400_000  # A session that is idle for this long is forgotten.
@@ -28,7 +28,6 @@ StepStatus = Literal["running", "exit_zero", "passed", "failed", "hidden", "unkn
 _SPARE_CALLS = 64  # Kept beyond a rate's limit, since a call that a hook announced can be taken back.
 _MAX_HOSTS = 1000
 _NEVER_RAN = ("judged_again", "input_changed")
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Moment(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -141,10 +140,6 @@ def lines_that_matter(block: bytes) -> Iterator[tuple[int, bytes]]:
             yield start, line
 
 
-def milliseconds_of(event: Event) -> int:
-    return (event.time - _EPOCH) // timedelta(milliseconds=1)
-
-
 @dataclass(slots=True)
 class _Update:
     """What one note of one event changes in a history. `at` is always the position of a run."""
@@ -183,7 +178,7 @@ class _Update:
         for step, at in note.steps or ():
             began = self._entry(at).steps.get(step)
             if began and (began.action == event.classified_intent.intent_id or self._is_late_result_of(began)):
-                began.ended, began.ended_at = self.history.clock + len(self.memory.runs), milliseconds_of(event)
+                began.ended, began.ended_at = self.history.clock + len(self.memory.runs), milliseconds(event.timestamp)
                 began.has_run = event.execution_result is not None
                 if began.status != "hidden":
                     began.status = _status(event)
@@ -239,7 +234,9 @@ class _Update:
         note = self.note
         if note.kind == "approval" and note.rule_id in (self.event.policy_decision.asking_rules or ()):
             for at in note.targets or ():
-                self._entry(at).approved = msgspec.structs.replace(self._moment(at), at=milliseconds_of(self.event))
+                self._entry(at).approved = msgspec.structs.replace(
+                    self._moment(at), at=milliseconds(self.event.timestamp)
+                )
 
     def _is_late_result_of(self, began: StepRun) -> bool:
         report = self.event.after_the_fact

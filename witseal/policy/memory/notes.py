@@ -12,6 +12,7 @@ from hashlib import sha256
 import msgspec
 
 from witseal.evidence.typed.actions import ClassifiedIntent, Memory, Note, Part, Run, ShellCommand
+from witseal.paths import within
 from witseal.policy.engine import part_subjects
 from witseal.policy.matching import Subject, targets_of
 from witseal.policy.memory.destinations import destinations
@@ -85,7 +86,7 @@ def runs_of(
     intent, workspace, subjects = classified.intent, classified.workspace, part_subjects(classified, agent)
 
     def workspace_of(path: str) -> str | None:
-        return workspace if workspace and (path + "/").startswith(workspace + "/") else git_root(path)
+        return workspace if workspace and within(path, workspace) else git_root(path)
 
     def run(part: int, cwd: str | None, *, shown: bool, repeats: bool = False, needs: Sequence[int] = ()) -> Run:
         here = workspace if cwd == intent.cwd else cwd and workspace_of(cwd)

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from itertools import takewhile
 
+from witseal.paths import within
 from witseal.risk.calls import Call
 from witseal.risk.paths import resolved
-from witseal.risk.places import PROGRAM_FOLDERS, enclosed, guarded, region, within
+from witseal.risk.places import PROGRAM_FOLDERS, enclosed, guarded, region
 from witseal.risk.values import UNSEEN, Pattern, Stream, join, tail
 
 _BLANKS = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from witseal.evidence.typed.actions import Part
 from witseal.jsonc import blank_comments, blank_trailing_commas
+from witseal.paths import within
 from witseal.risk.calls import Call
 from witseal.risk.paths import resolved
-from witseal.risk.places import guarded, within
+from witseal.risk.places import guarded
 from witseal.risk.project_files import NotRead
 from witseal.risk.values import matches
 from witseal.text import parse_toml as parse_bounded_toml

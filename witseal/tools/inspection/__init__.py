@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from witseal.printable import clip
 from witseal.store.lockfile import Definition
 from witseal.tools.inspection import hiding, meddling, orders, prying
 from witseal.tools.inspection.phrases import sentences_in
@@ -50,7 +51,7 @@ class Inspector:
         found: dict[str, ToolWarning] = {}
         for where, sign in self._signs(name, definition, is_approved):
             quote = " ".join(sign.quote.split())
-            shortened = _cut(where, _MAX_PLACE_CHARACTERS), sign.why, _cut(quote, _MAX_QUOTE_CHARACTERS)
+            shortened = clip(where, _MAX_PLACE_CHARACTERS), sign.why, clip(quote, _MAX_QUOTE_CHARACTERS)
             found.setdefault(sign.why, ToolWarning(sign.kind, *shortened))
         return list(found.values())[:MAX_WARNINGS]
 
@@ -101,7 +102,3 @@ def _texts_in(definition: Definition) -> Iterator[tuple[str, str]]:
 
 def _is_sample(where: str) -> bool:
     return "/example" in where or where.startswith("/icons/")
-
-
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"

@@ -7,7 +7,7 @@ removing that folder drops them too.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.risk.steps.kinds import Step
 from witseal.workspace.stakes.files import Work
 from witseal.workspace.stakes.reading import Look

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import cache
 
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.workspace import coverage
 from witseal.workspace.saving import MAX_FILE_BYTES, MAX_IGNORED_FILE_BYTES, MAX_NAMED_FILE_BYTES
 from witseal.workspace.scope import Scope

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.risk.steps import kinds
 from witseal.risk.steps.kinds import CheckOut, Clean, Discard, InGit, Remove, Save, Step, Target
 from witseal.workspace.stakes.copies import Finder, has_succeeded, place_in_git

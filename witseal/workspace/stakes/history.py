@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.risk.steps.kinds import Step
 from witseal.workspace.stakes.commits import Commit, is_lost_stash, lost_commits, stashes
 from witseal.workspace.stakes.copies import has_succeeded

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from witseal.risk.places import Places, region, within
+from witseal.paths import within
+from witseal.risk.places import Places, region
 from witseal.workspace.stakes.authorship import Authorship
 from witseal.workspace.stakes.commits import Blobs, Commit
 from witseal.workspace.stakes.disposable import is_output_name

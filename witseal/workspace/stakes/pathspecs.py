@@ -5,7 +5,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from witseal.risk.places import within
+from witseal.paths import within
 
 _MAGIC = re.compile(r":\(([^)]*)\)|:([/!^]*):?")
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.risk.steps.git import OTHER_REPOSITORY
 from witseal.workspace.git import Repository
 from witseal.workspace.git_index import Index

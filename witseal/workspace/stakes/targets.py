@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Self
 
-from witseal.risk.places import within
+from witseal.paths import within
 from witseal.risk.steps.kinds import Target
 from witseal.workspace.stakes.reading import CannotTell, Look
 
