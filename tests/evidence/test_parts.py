@@ -224,6 +224,8 @@ def test_it_says_what_leaves_before_it_writes(witseal, agents, tmp_path):
     assert not (tmp_path / "part.json").exists()
     done = run("evidence", "export", "--no-content")
     assert ("sessions    private, mine" in done.err, "content     none" in done.err) == (True, True)
+    ok("purge", "--older-than", "1ms")
+    assert "content     none" in run("evidence", "export", "--session", "mine", "--dry-run").err
 
 
 def test_it_announces_changed_files_only_of_actions_that_changed_some(witseal):

@@ -60,11 +60,11 @@ class Inventory:
     sessions: Counter[str] = field(default_factory=Counter)  # With the number of their events.
     workspaces: Counter[str] = field(default_factory=Counter)
     packs: set[str] = field(default_factory=set)
-    # The blobs that go in if they are still kept: `output`, `changes`, `arguments`, or else by the kind of their event.
+    # The blobs that go in: `output`, `changes`, `arguments`, or else by the kind of their event.
     content: Counter[str] = field(default_factory=Counter)
 
 
-def take_inventory(lines: Iterable[bytes], has_content: Callable[[str], bool]) -> Inventory:
+def take_inventory(lines: Iterable[bytes], blob: Callable[[str], bytes | None]) -> Inventory:
     found = Inventory()
     for line in lines:
         found.events += 1
@@ -75,10 +75,10 @@ def take_inventory(lines: Iterable[bytes], has_content: Callable[[str], bool]) -
         for each in (event, *event.open_intents):
             _add_names(each, found)
         result = event.execution_result
-        if result and result.content_blob and has_content(result.content_blob):
+        if result and result.content_blob and blob(result.content_blob):
             has_changes = result.effects and result.effects.has_changes()
             found.content.update(["output", "changes"] if has_changes else ["output"])
-        if event.content_blob and has_content(event.content_blob):
+        if event.content_blob and blob(event.content_blob):
             of_action = "changes" if event.unreported_effects else "arguments"
             found.content[of_action if event.kind == "action" else event.kind] += 1
     return found

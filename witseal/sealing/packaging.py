@@ -49,9 +49,9 @@ class ContentsWriter(ABC):
     def lines(self, progress: Progress | None = None) -> Iterator[bytes]:
         """Of the events that it holds, in order."""
 
-    def has_content(self, content_hash: str) -> bool:
-        """Whether a blob goes in, if it is still kept."""
-        return self._content
+    def blob(self, content_hash: str) -> bytes | None:
+        """None if it is left out, or no longer kept. Raises EvidenceError if it was changed."""
+        return self._object(content_hash) if self._content else None
 
     def write_package(self, out: IO[bytes], progress: Progress | None = None) -> None:
         out.write(b"{\n" + _members(self._header) + b',\n"events": [')
@@ -111,7 +111,7 @@ class ContentsWriter(ABC):
         manifest.add_receipt(receipt := receipt_line(event))
         entries = []
         for content_hash in event.blob_hashes:
-            content = self._object(content_hash) if self.has_content(content_hash) else None
+            content = self.blob(content_hash)
             entries.append(b'{"content":%b,"content_hash":%b}' % (content or b"null", canonical(content_hash)))
             manifest.add_blob(content_hash, included=content is not None)
         if isinstance(event, ActionEvent):

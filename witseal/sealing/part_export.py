@@ -96,8 +96,8 @@ class PartExport(ContentsWriter):
             if progress:
                 progress(done, self._selection.events)
 
-    def has_content(self, content_hash: str) -> bool:
-        return super().has_content(content_hash) and not self._selection.leaves_out(content_hash)
+    def blob(self, content_hash: str) -> bytes | None:
+        return None if self._selection.leaves_out(content_hash) else super().blob(content_hash)
 
     def _object(self, content_hash: str) -> bytes | None:
         return objects.get_bytes(self._data_dir, content_hash)

@@ -150,7 +150,7 @@ def _export_part(settings: Settings, filters: Filters, request: _Request, *, sto
 
 def _announce(writer: ContentsWriter, request: _Request) -> None:
     with progress_bar("Reading") as progress:
-        found = take_inventory(writer.lines(progress), writer.has_content)
+        found = take_inventory(writer.lines(progress), writer.blob)
     messages.say_what_leaves(found, "an export would hold" if request.dry_run else "about to export")
 
 

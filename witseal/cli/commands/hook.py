@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from witseal.cli.common import Agent, Effects, Mode, Session, one_of
+from witseal.cli.common import Agent, Mode, Session, one_of
 from witseal.known_clients import DIALECTS
 from witseal.known_clients.description import MANAGED, PLUGIN
 
@@ -20,7 +20,7 @@ def hook(
     mode: Mode = None,
     agent: Agent = None,
     session: Session = None,
-    effects: Effects = False,
+    effects: Annotated[bool, typer.Option("--effects", help="Also record changes in build trees.")] = False,
     via: Annotated[
         str | None,
         one_of((MANAGED, PLUGIN), help="Marks a plugin's or a managed hook, which follows each user's own set-up."),
