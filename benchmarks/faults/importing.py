@@ -12,15 +12,14 @@ from witseal.recorder.importing import BATCH_EVENTS
 _EVENTS_IN_A_TURN = {"prompt": 1, "action": 2, "claim_check": 1}
 
 
-def write_transcripts(turn: Turn) -> Ended:
-    """Two sessions begin, and the lane's latest one goes on. Now and then there is more than one batch of events."""
+def write_transcripts(turn: Turn, first_turns: int = 1) -> Ended:
+    """Two sessions begin, the first with so many turns, and the lane's latest session goes on."""
     scene, makers = turn.scene, list(MAKERS.values())
     client = SimpleNamespace(home=scene.outside / "clients", project=scene.project)
     begun = [makers[(turn.padding + number) % len(makers)](client) for number in range(2)]
     earlier = scene.latest_transcripts.get(turn.lane)
     for made in (*begun, *([earlier] if earlier else [])):
-        is_long = made is begun[0] and turn.padding % 10 == 0
-        turns = BATCH_EVENTS // sum(_EVENTS_IN_A_TURN.values()) + 1 if is_long else 1
+        turns = first_turns if made is begun[0] else 1
         for _ in range(turns):
             made.prompt(f"Do {turn.token}.").shell("ls", turn.output).shell("date", str(made.at)).say("Done.")
         _save_whole(made, turn)
@@ -48,4 +47,10 @@ def import_history(turn: Turn) -> Ended:
 def write_and_import(turn: Turn) -> Ended:
     """What a killed import left undone is for a later one, which may be killed too."""
     write_transcripts(turn)
+    return import_history(turn)
+
+
+def write_and_import_batches(turn: Turn) -> Ended:
+    """One session has more events than are appended at once."""
+    write_transcripts(turn, 3 * BATCH_EVENTS // 2 // sum(_EVENTS_IN_A_TURN.values()))
     return import_history(turn)

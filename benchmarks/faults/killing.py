@@ -35,6 +35,7 @@ WEIGHTS: dict[Operation, int] = {
     operations.exec_file: 4,
     undoing.damage_and_undo: 8,
     importing.write_and_import: 8,
+    importing.write_and_import_batches: 1,
     operations.proxy: 6,
     operations.checkpoint: 4,
     operations.worker: 2,

@@ -57,6 +57,7 @@ def _undo(turn: Turn, wanted: dict) -> bool:
         return True
     answer = json.loads(done.stdout or "{}")
     says_why = answer.get("complete") is False and any(answer[key] for key in ("lost", "left", "not_undone"))
+    says_why |= "was purged" in said  # By another user of the trial.
     scene.undos["said why not"] += says_why
     scene.expect(says_why, f"{turn.token} was not undone, and no cause was given: {said[-900:]}")
     return False
