@@ -2,6 +2,7 @@
 
 import json
 import os
+from unittest.mock import Mock
 
 import pytest
 
@@ -219,3 +220,11 @@ def test_one_turn_of_a_hooked_session(scene, home):
         hook("PostToolUse", **call, tool_response={"stdout": "", "stderr": ""})
     scene.undo("--turn", 1)
     assert list(scene.copy()) == ["second"]
+
+
+@pytest.mark.parametrize("chosen", [(), ("--session", "s")])
+def test_right_to_left_arguments_keep_their_order_on_a_terminal(scene, monkeypatch, chosen):
+    scene.agent({"שתיים": "text"}, "cp אחד שתיים", session="s")
+    assert "cp אחד שתיים" in scene.run("undo", "--dry-run", *chosen).stdout
+    monkeypatch.setattr("witseal.cli.common.sys", Mock(stdout=Mock(isatty=lambda: True)))
+    assert "cp אחד \u200eשתיים" in scene.run("undo", "--dry-run", *chosen).stdout

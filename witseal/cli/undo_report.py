@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from witseal.cli.common import shown_command
 from witseal.evidence.canonical import escape_bytes
 from witseal.plurals import count
 from witseal.printable import clip
@@ -93,7 +94,7 @@ class Report:
             (each.reference, "an undo" if each.event.undoes else describe_intent(each.event.intent))
             for each in choice.actions
         ]
-        told = [(name, clip(text, _WIDEST_ACTION)) for name, text in told]
+        told = [(name, shown_command(clip(text, _WIDEST_ACTION))) for name, text in told]
         if len(told) == 1 and choice.title == f"action {told[0][0]}":
             yield f"Undo {choice.title}: {told[0][1]}"
             return
