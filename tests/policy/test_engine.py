@@ -49,6 +49,13 @@ def test_a_matching_rule_in_any_pack_comes_before_every_default():
     assert decision("ls; pwd", *packs)["reason"] == "no rule matched, and the default of closed is deny"
 
 
+def test_of_equal_defaults_the_one_that_its_pack_spells_out_is_named():
+    silent, stated = pack(pack_id="rules"), pack(default="allow", pack_id="starter")
+    silent.pop("default_decision", None)
+    for packs in permutations((silent, stated)):
+        assert decision("ls", *packs)["reason"] == "no rule matched, and the default of starter is allow"
+
+
 def test_a_redirect_to_a_real_file_is_a_file_action():
     document = pack(rule("no-writes", "deny", action_type="file_write"))
     assert [outcome(line, document) for line in ("ls > x", "ls 2>> x", "ls >/dev/null 2>&1")] == [

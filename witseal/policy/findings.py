@@ -22,6 +22,7 @@ class Finding:
     def asking_name(self) -> str | None:
         return self.pack.asking_name(self.rule) if self.rule else None
 
-    def weight(self) -> tuple[int, bool]:
-        """Orders by strictness. A rule outweighs a default that says the same, since it explains more."""
-        return DECISIONS.index(self.outcome), self.rule is not None
+    def weight(self) -> tuple[int, bool, bool]:
+        """Orders by strictness, and then by what explains most: a rule, or else a default that its pack spells out."""
+        is_stated_default = self.rule is None and "default_decision" in self.pack.document
+        return DECISIONS.index(self.outcome), self.rule is not None, is_stated_default
