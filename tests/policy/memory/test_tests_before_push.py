@@ -68,6 +68,12 @@ def test_one_line_may_hold_both_if_the_push_depends_on_the_tests(under):
     assert [line for line in NOT_VOUCHED_FOR if agent.may(line)] == []
 
 
+def test_a_line_that_would_push_after_failed_tests_is_told_so(under):
+    agent = under(TESTS_FIRST)
+    assert not agent.does("pytest | tail; git push")
+    assert "needs `pytest` first, which is in this line, but the line would go on even if it failed" in agent.told
+
+
 def test_what_is_said_of_a_line_holds_when_bash_runs_it(witseal):
     """`cat` fails here, so a line that claims it succeeded must not print, or end with 0."""
     before = ["", "set -e; ", "set -o pipefail; "]

@@ -26,6 +26,10 @@ _NO_EXIT_CODE = Violation(
     "ran, but no exit code was reported",
     "put it in the same line, joined by &&, or run it with WitSeal's shell tool",
 )
+_MAY_FAIL_IN_LINE = Violation(
+    "is in this line, but the line would go on even if it failed",
+    "follow it with &&, not with a pipe, `;` or `||`",
+)
 _NOT_PASSED: dict[StepStatus, Violation] = {
     "running": Violation("has not ended yet", "wait for it to end, then try again"),
     "failed": Violation(
@@ -219,8 +223,7 @@ class _RuleCheck:
             return Violation(f"has not run{self._where()}", "run it")
         if not self._has_passed(latest):
             if latest.event_id is None:
-                advice = "join the two with &&, with no pipe, `;` or `||` between them"
-                return Violation("this line does not make sure of", advice)
+                return _MAY_FAIL_IN_LINE
             return _NOT_PASSED[latest.status]
         if cause := self._why_stale(latest):
             return Violation(f"passed, but {cause}", "run it again, after the last change")
