@@ -76,8 +76,19 @@ def secret_looking(text: str) -> Iterator[Span]:
         if word.startswith(_OUR_IDS) or "://" in word or is_code_name(word) or is_harmless(word):
             continue
         is_path = "/" in word and not is_generated(word)
-        if not is_path and (is_random(word) or is_strong(word)):
+        if not is_path and (is_random(word) or (is_strong(word) and not _is_emphasis(text, start, word))):
             yield start, start + len(word)
+
+
+def _is_emphasis(text: str, start: int, word: str) -> bool:
+    """Whether a word's only signs are those of prose: `**Summary:**`, or a `Perfect!` that opens a line of text."""
+    if not (found := re.fullmatch(r"(\**)[^\W\d_]+(?:[-.][^\W\d_]+)*[.:?!]?(\**)", word)):
+        return False
+    opening, closing = found.groups()
+    if opening or closing:
+        return opening == closing or "**" in (opening, closing)
+    opens_line = text[start - 1 : start] in ("", "\n")
+    return word.istitle() and opens_line and bool(re.compile(" [A-Z]").match(text, start + len(word)))
 
 
 def is_strong(word: str) -> bool:
