@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from witseal.errors import InputError
 from witseal.evidence.typed.actions import IdentityOrigin, Mode, Principal, Turn
 from witseal.process.spawn import PARENT_VARIABLE
-from witseal.recorder.enclosing import enclosing_turn
+from witseal.recorder.enclosing import SESSION_VARIABLES, enclosing_turn
 from witseal.recorder.places import resolve
 from witseal.redaction import Redactor
 from witseal.settings.settings import Settings
@@ -136,4 +136,7 @@ def plain_caller(settings: Settings) -> Caller:
 
 
 def _redactor_for(settings: Settings) -> Redactor:
-    return Redactor({**settings.environment, **settings.callers_environment} if settings.run else settings.environment)
+    environment = {**settings.environment, **(settings.callers_environment if settings.run else {})}
+    for name in SESSION_VARIABLES:  # A client's session id is in every event, and in the paths of its scratch files.
+        environment.pop(name, None)
+    return Redactor(environment)

@@ -20,7 +20,7 @@ from witseal.store.calls import Journal, short_digest
 from witseal.store.chain import ChainLock
 from witseal.store.turns import TurnFile
 
-_SESSION_VARIABLES = [name for client in CLIENTS.values() for name in client.variables.session]
+SESSION_VARIABLES = [name for client in CLIENTS.values() for name in client.variables.session]
 _CALL_VARIABLES = [name for client in CLIENTS.values() for name in client.variables.call]
 _UNNAMED_SESSIONS = {name: client.name for client in CLIENTS.values() for name in client.variables.presence}
 
@@ -35,7 +35,7 @@ class Enclosing(NamedTuple):
 def enclosing_turn(settings: Settings, cwd: str | None) -> Enclosing | None:
     """None outside a hooked session. That costs nothing where no client has set its variables."""
     environment = settings.environment
-    sessions = list(dict.fromkeys(filter(None, map(environment.get, _SESSION_VARIABLES))))
+    sessions = list(dict.fromkeys(filter(None, map(environment.get, SESSION_VARIABLES))))
     sessions = [f"{settings.run.run_id}:{name}" for name in sessions] if settings.run else sessions
     sources = [HOOK_SOURCE + client for variable, client in _UNNAMED_SESSIONS.items() if environment.get(variable)]
     if not (sessions or sources) or not calls.has_journals(settings.data_dir, settings.segment):

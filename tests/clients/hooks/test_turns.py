@@ -93,6 +93,13 @@ def test_a_secret_from_a_prompt_stays_hidden_when_the_agent_uses_it(claude, wits
     assert ran["classified_intent"]["intent"]["args"][1] == "./sign-in admin '[REDACTED]' && ./tool -x[REDACTED]"
 
 
+def test_the_clients_session_id_is_no_secret(witseal, monkeypatch):
+    session = "6586f957-d0fe-41c5-9ca8-f42d17c48d15"
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", session)
+    claude, line = Agent(witseal, session), f"ls /tmp/claude/{session}/scratchpad"
+    assert claude.complete(claude.shell(line))["classified_intent"]["intent"]["args"][1] == line
+
+
 def test_a_task_for_a_subagent_cannot_hide_a_word(witseal):
     codex = Codex(witseal)
     codex.send(codex.prompt("the password is backup22", agent_id="sub"))
