@@ -201,7 +201,8 @@ values -o --push-option --repo --receive-pack --exec
 flags --force-with-lease --force-if-includes --follow-tags
 -n|--dry-run => queries
 -f|--force|--mirror => demolishes : overwrites the remote's history
--d|--delete|--prune => demolishes : deletes branches or tags of the remote
+-d|--delete|--prune => demolishes : deletes branches or tags of the remote, which may hold commits that were never
+    fetched
 ... +?*|:?*|*:+* => demolishes : overwrites or deletes branches of the remote
 => pushes
 + !-n|--dry-run => @git.pushed
