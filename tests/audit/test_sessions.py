@@ -61,6 +61,16 @@ def test_a_session_reads_as_a_story(witseal, claude):
     assert re.search(".*".join(map(re.escape, in_order)), text, re.DOTALL), text
 
 
+def test_what_reads_like_a_warning_is_explained(witseal):
+    claude = Agent(witseal)
+    claude.send(claude.prompt("Clean up."))
+    claude.send(claude.before(claude.shell("make")))
+    claude.send(claude.stop(last_assistant_message="Shall I go on?"))
+    text = witseal.ok("sessions", "show")
+    assert "the client may have refused it, or left it running in the background" in text
+    assert "UNCHECKED (no claim was found that could be checked)" in text
+
+
 def test_one_turn_by_its_number(witseal, claude):
     story = shown(witseal, "first", "--turn", "2")
     assert (story["turn_count"], [turn["number"] for turn in story["turns"]]) == (2, [2])

@@ -29,6 +29,10 @@ from witseal.wording.events import describe_interruption
 Absence = Literal["not_recorded", "removed", "changed"]  # Why a text is not there.
 
 _MAX_LINE_CHARACTERS = 500
+_WHY_CLOSED: dict[str | None, str] = {
+    "interrupted": "interrupted before it reported an end",
+    "turn_ended": "no end was reported: the client may have refused it, or left it running in the background",
+}
 
 
 class _Event(TypedDict):
@@ -271,8 +275,8 @@ def _distinct(names: Iterable[str | None]) -> list[str]:
 
 
 def _why_no_result(last: Record) -> str | None:
-    if last.action and last.action.closed_because == "interrupted":
-        return "interrupted before it reported an end"
+    if last.action and last.action.closed_because in _WHY_CLOSED:
+        return _WHY_CLOSED[last.action.closed_because]
     return {"unknown": "its end was never reported", "lost": "its runner died first"}.get(last.facets.status)
 
 

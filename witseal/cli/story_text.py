@@ -18,6 +18,11 @@ _SHOWN_LINES, _SHOWN_FILES, _SHOWN_CHARACTERS = 12, 8, 300
 _LABEL_WIDTH = 12
 _COLOURS = {"failed": "yellow", "denied": "red", "VERIFIED": "green", **dict.fromkeys(FLAGGED, "red")}
 _NOTHING_CHANGED = "no change seen"
+# Most honest replies get one of these, and the words alone read like a warning.
+_MEANINGS = {
+    "UNMONITORED": " (the record does not contradict it, and cannot confirm all of it)",
+    "UNCHECKED": " (no claim was found that could be checked)",
+}
 
 
 class StoryPrinter:
@@ -97,7 +102,8 @@ class StoryPrinter:
         self._rows(action["event"], action["status"], lines)
 
     def _reply(self, reply: ReplyFacts) -> None:
-        heading = _whose(reply) + reply["verdict"] + (", and the agent was sent back" if reply["sent_back"] else "")
+        heading = _whose(reply) + reply["verdict"] + _MEANINGS.get(reply["verdict"], "")
+        heading += ", and the agent was sent back" if reply["sent_back"] else ""
         claims = [f'{each["verdict"]} "{each["text"]}": {each["reason"]}' for each in reply["flagged_claims"]]
         lines = [heading, *self._quoted(reply), *self._at_most(claims, _SHOWN_FILES, "claim")]
         self._rows(reply["event"], "reply", lines, _COLOURS.get(reply["verdict"]))

@@ -106,7 +106,8 @@ def _with_references(found: Iterable[tuple[str, str]]) -> list[str]:
     by_text: dict[str, dict[str, None]] = defaultdict(dict)
     for reference, text in found:
         by_text[text][reference] = None
-    return [f"{name_actions(list(references))}: {text}" for text, references in by_text.items()]
+    in_order = {text: sorted(references, key=lambda each: (len(each), each)) for text, references in by_text.items()}
+    return [f"{name_actions(references)}: {text}" for text, references in in_order.items()]
 
 
 def name_actions(references: list[str]) -> str:

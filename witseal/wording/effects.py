@@ -26,7 +26,9 @@ def summarise_effects(outcome: ActionEvent) -> str | None:
     remarks = [_counts(effects) or ("no listed file changed" if is_other_change else "no change seen")]
     if effects.ignored_trees:
         remarks.append(f"changes in {count(effects.ignored_trees, 'ignored tree')}")
-    if effects.unsaved:
+    if effects.unsaved and not effects.files:  # With no file among them, they are folders that were never entered.
+        remarks[0] = f"removed {count(effects.unsaved, 'folder')} that snapshots leave out"
+    elif effects.unsaved:
         remarks.append(f"{effects.unsaved:,} not saved")
     if outcome.unreported_effects and effects.snapshot:
         remarks.append("its end was not reported, so they may be another's")

@@ -36,7 +36,7 @@ WHY_UNSAVED: dict[int, str] = {
     Held.NO_ROOM: "there was no room for it among the snapshots",
     Held.UNREADABLE: "it could not be read",
     Held.SPECIAL: "it is a pipe, socket or device",
-    Held.NOT_COVERED: "dependency, build and large ignored trees, and git's own folder, are not saved",
+    Held.NOT_COVERED: "snapshots leave out .git, dependencies, build output and large ignored folders",
 }
 
 

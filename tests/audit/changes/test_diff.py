@@ -306,3 +306,20 @@ def test_a_purged_change_is_not_shown_through_a_nested_action(work, is_linked, p
     both = [str(each.outcome.sequence) for each in (inner, work.finish(outer))]
     work.witseal.ok("purge", "--event", both[purged])
     assert "code" not in work.diff("--session", "s") + work.witseal.ok("why", "f:1")
+
+
+def test_a_long_session_has_one_remark_for_each_ref_and_one_for_unsaved_folders(work):
+    work.write("f", "a\n")
+    work.commit_all()
+    work.person("mkdir node_modules .venv; touch node_modules/a .venv/b; git branch -m main")
+    commits = [work.runs(f"echo {text} > f; git commit -qam {text}") for text in "bc"]
+    made, deleted = work.runs("git branch try"), work.runs("git branch -D try")
+    work.runs("rm -r node_modules")
+    work.runs("rm -r .venv")
+    remarks = [line for line in work.diff("--session", work.agent.session).splitlines() if line[0] == "#"]
+    assert [line.partition(" from ")[0] for line in remarks if "refs/" in line] == [
+        f"# actions {', '.join(commits)} moved refs/heads/main",
+        f"# actions {made}, {deleted} made and deleted refs/heads/try",
+    ]
+    assert sum(line.startswith("# node_modules/, .venv/: deleted") for line in remarks) == 1
+    assert "removed 1 folder that snapshots leave out" in work.witseal.ok("sessions", "show")

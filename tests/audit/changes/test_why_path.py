@@ -110,3 +110,8 @@ def test_a_file_past_the_limit_of_the_list_is_found_in_the_snapshot(work, monkey
     assert story(work.why("big/b")) == [(removal, "deleted")]
     assert "only 1 of the 2 files are listed" in work.diff()
     assert "private" not in work.diff()
+
+
+def test_a_folder_that_snapshots_leave_out_is_not_said_to_be_untouched(work):
+    work.runs("mkdir .venv; touch .venv/python")
+    assert "snapshots leave out most of .venv" in work.witseal.ok("why", ".venv/python")

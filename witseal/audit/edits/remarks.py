@@ -11,6 +11,7 @@ from witseal.audit.edits.net_change import FileDiff
 from witseal.audit.stories import Step
 from witseal.paths import within
 from witseal.plurals import count
+from witseal.recorded.content import MovedRef
 from witseal.recorder.effect_listing import NOT_SAVED, PAST_LIMIT, WITHHELD
 from witseal.recorder.tracked import may_write
 from witseal.redaction import MARKER
@@ -68,7 +69,8 @@ def remarks_on(choice: Choice, diffs: Sequence[FileDiff], base: str) -> list[str
         *(f"{_actions(references)}: {remark}" for remark, references in about_actions.items()),
         *(remark for diff in diffs for remark in _about_file(diff, base)),
         *_about_folders(choice.actions, diffs, base),
-        *(remark for action in choice.actions for remark in _about_the_rest(action)),
+        *(remark for action in choice.actions for remark in _about_ignored_trees(action)),
+        *_about_refs(choice.actions),
         *_about_applying(diffs, base),
     ]
 
@@ -117,15 +119,18 @@ def _about_file(diff: FileDiff, base: str) -> Iterator[str]:
 def _about_folders(actions: list[WatchedAction], diffs: Sequence[FileDiff], base: str) -> Iterator[str]:
     """A diff has no place for a folder. One that came or went with its files needs no remark."""
     holders = {path for diff in diffs for each in filter(None, (diff.path, diff.old_path)) for path in _above(each)}
+    unlisted: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for action in actions:
         for folder in action.effects.folders if action.effects else ():
             name = shown_path(path := listed_path(action, folder.path), base)
             if folder.unsaved:
-                yield f"{name}/: {folder.change}, and its files are not listed: {folder.unsaved}"
+                unlisted[folder.change, folder.unsaved][f"{name}/"] = None
             elif folder.change == "changed":
                 yield f"{name}/: the folder's mode was changed"
             elif path not in holders:
                 yield f"{name}/: folder {folder.change}"
+    for (change, why), names in unlisted.items():
+        yield f"{', '.join(names)}: {change}, and no file in there is listed: {why}"
 
 
 def _above(path: str) -> Iterator[str]:
@@ -133,14 +138,31 @@ def _above(path: str) -> Iterator[str]:
         yield path
 
 
-def _about_the_rest(action: WatchedAction) -> Iterator[str]:
-    if (effects := action.effects) is None:
-        return
-    for tree in effects.ignored:
+def _about_ignored_trees(action: WatchedAction) -> Iterator[str]:
+    for tree in action.effects.ignored if action.effects else ():
         yield f"{tree.path}/: {count(tree.created + tree.changed + tree.deleted, 'change')} in an ignored tree"
-    for ref in effects.refs:
-        before, after = (commit[:12] if commit else "nothing" for commit in (ref.before, ref.after))
-        yield f"action {action.reference} moved {ref.name} from {before} to {after}"
+
+
+def _about_refs(actions: list[WatchedAction]) -> Iterator[str]:
+    """Moves of one ref that follow on from each other make one remark."""
+    runs: list[list[tuple[str, MovedRef]]] = []
+    latest: dict[tuple[str | None, str], list[tuple[str, MovedRef]]] = {}
+    for action in actions:
+        for ref in action.effects.refs if action.effects else ():
+            run = latest.get(key := (action.workspace, ref.name))
+            if run is None or run[-1][1].after != ref.before:
+                runs.append(run := [])
+                latest[key] = run
+            run.append((action.reference, ref))
+    for run in runs:
+        who, first, last = _actions(reference for reference, _ in run), run[0][1], run[-1][1]
+        before, after = (commit[:12] if commit else "nothing" for commit in (first.before, last.after))
+        if first.before != last.after:
+            yield f"{who} moved {first.name} from {before} to {after}"
+        elif first.before:
+            yield f"{who} moved {first.name} and moved it back"
+        else:
+            yield f"{who} made and deleted {first.name}"
 
 
 def _about_applying(diffs: Sequence[FileDiff], base: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from witseal.audit.origins.history import History
 from witseal.audit.stories import prompt_text
 from witseal.evidence.typed.events import ActionEvent
 from witseal.wording import describe_event
+from witseal.workspace.coverage import is_always_skipped
 
 _MAX_PURGED_NAMED = 8
 
@@ -132,4 +133,6 @@ def blind_spots(history: History, path: str) -> list[str]:
         notes.append(f"which files these actions changed in this workspace was purged: {names}")
     if before:
         notes.append(f"which files were changed before {before} was purged")
+    if skipped := next(filter(is_always_skipped, path.split("/")), None):
+        notes.append(f"snapshots leave out most of {skipped}, so an action may have changed this unseen")
     return notes
