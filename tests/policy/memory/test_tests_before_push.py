@@ -74,6 +74,14 @@ def test_a_line_that_would_push_after_failed_tests_is_told_so(under):
     assert "needs `pytest` first, which is in this line, but the line would go on even if it failed" in agent.told
 
 
+def test_tests_that_ran_inside_a_task_are_not_blamed_on_a_pipe_alone(under, witseal):
+    (witseal.project / "Makefile").write_text("test:\n\tpytest\n")
+    agent = under(TESTS_FIRST)
+    agent.does("make test")
+    assert not agent.may("git push")
+    assert "last ran inside a task or script" in agent.told
+
+
 def test_what_is_said_of_a_line_holds_when_bash_runs_it(witseal):
     """`cat` fails here, so a line that claims it succeeded must not print, or end with 0."""
     before = ["", "set -e; ", "set -o pipefail; "]
@@ -239,3 +247,11 @@ def test_an_edit_in_the_same_line_is_named_as_the_cause(under):
     agent = under(TESTS_FIRST)
     assert not agent.may("pytest && ruff format . && git push")
     assert "an edit in this line would make it stale" in agent.told
+
+
+def test_a_task_that_is_named_counts_though_it_runs_the_other_choice(under, witseal):
+    (witseal.project / "Makefile").write_text("test:\n\tpytest\n")
+    agent = under({**TESTS_FIRST, "requires": [["pytest", "make test"]]})
+    assert agent.may("make test && git push")
+    agent.does("make test")
+    assert agent.may("git push")

@@ -36,7 +36,7 @@ _NOT_PASSED: dict[StepStatus, Violation] = {
         "failed the last time, or the line that held it did", "fix the cause, and run it again until it passes"
     ),
     "hidden": Violation(
-        "last ran in a line that hides its exit code, as `| tail`, `; next`, `|| true` and `&` do",
+        "last ran inside a task or script, or in a line that hides its exit code, as `| tail` and `; next` do",
         "run it on its own, or joined by &&; before a pipe, put `set -o pipefail;`",
     ),
     "unknown": _NO_EXIT_CODE,
