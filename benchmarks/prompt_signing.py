@@ -16,7 +16,7 @@ from witseal.resident.client import Resident, describe_caller
 from witseal.store import segments
 from witseal.store.checkpoints import Kept
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 BURSTS, CALLS = 4, 300
 numbers, heard = count(), []
@@ -44,7 +44,7 @@ def one_call(resident: Resident) -> float:
 
 def seconds_until_signed() -> float:
     started = time.perf_counter()
-    with snapshot(DataDir(), "default") as chain:
+    with view_chain(DataDir(), "default") as chain:
         size = segments.length(chain)
     while not any(each.size == size for each in Kept(DataDir(), "default", 0).read()):
         assert time.perf_counter() - started < 120

@@ -5,7 +5,7 @@ import re
 from tests.product import pack, rule
 from witseal.sealing.live import verify_live
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 GATES = pack(
     {**rule("no-forbidden", "deny", command_matches="forbidden"), "suggestion": "use another name"},
@@ -26,7 +26,7 @@ def check_chain(witseal):
     """The verdict on a chain that has events, which must be valid."""
     if not (witseal.chain.is_file() and witseal.events()):
         return None
-    with snapshot(DataDir(str(witseal.data_dir)), "default") as chain:
+    with view_chain(DataDir(str(witseal.data_dir)), "default") as chain:
         verdict = verify_live(chain, content=True)
     assert verdict.valid, verdict.reason
     return verdict

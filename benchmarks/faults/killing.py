@@ -13,7 +13,7 @@ from benchmarks.faults.scene import Scene
 from benchmarks.faults.victims import Shot, Victim
 from witseal.sealing.live import verify_live
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 # The operations that a resident serves.
 SERVED: dict[Operation, int] = {
@@ -182,6 +182,6 @@ class KillTrial:
         """Before any other command has had the chance to tidy it."""
         self.temporary_files |= checker.temporary_file_versions(self._scene)
         for segment in ("default", "imported"):
-            with snapshot(DataDir(str(self._scene.data_dir)), segment) as chain:
+            with view_chain(DataDir(str(self._scene.data_dir)), segment) as chain:
                 if not (verdict := verify_live(chain)).valid:
                     self._report(f"after {self.kills.total()} kills the chain {segment} is INVALID: {verdict.reason}")

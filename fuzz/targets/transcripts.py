@@ -24,7 +24,7 @@ from witseal.known_clients import DIALECTS
 from witseal.known_clients.dialect import BEFORE
 from witseal.sealing.live import verify_live
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 _HUNK = "@@ -1,2 +1,2 @@\n one\n-two\n+2\n"
 _PATCH = (
@@ -112,7 +112,7 @@ class Target:
         dialect.missed_failures(fields)
 
     def _check_what_was_imported(self, choices, path):
-        with snapshot(DataDir(), "imported") as chain:
+        with view_chain(DataDir(), "imported") as chain:
             verdict = verify_live(chain, content=True)
         assert verdict.valid, (verdict.reason, path.read_bytes())
         events = list(map(json.loads, self._scratch.chain.with_name("imported.jsonl").read_bytes().splitlines()))

@@ -7,7 +7,7 @@ import anyio
 from typer.testing import CliRunner
 
 from witseal.apis.calling import call_tool
-from witseal.apis.calling.exchange import Limits
+from witseal.apis.calling.exchange import CallLimits
 from witseal.apis.model import Description, Options, Source
 from witseal.apis.spec import compile_api
 from witseal.cli.app import build
@@ -51,7 +51,7 @@ def only_tool(document, **options):
 def send(tool, arguments, **limits):
     async def call():
         async with new_client() as client:
-            return await call_tool(client, "shop", tool, arguments, Limits(**limits), os.environ)
+            return await call_tool(client, "shop", tool, arguments, CallLimits(**limits), os.environ)
 
     return anyio.run(call)
 

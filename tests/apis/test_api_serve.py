@@ -5,7 +5,7 @@ from tests.apis.loopback import answer, loopback
 from tests.apis.specs import listed, parameter, run, shop, states
 from tests.mcp.proxy.web import listening, names_listed, official_client
 from tests.product import COMMAND, pack, rule, wait_until
-from witseal.apis.calling.exchange import Limits
+from witseal.apis.calling.exchange import CallLimits
 from witseal.apis.manager import ApiManager, api_caller
 from witseal.apis.server import ApiServer
 from witseal.errors import InputError
@@ -58,7 +58,7 @@ def test_calls_pass_the_pins_the_schema_the_policy_kills_rules_and_the_breaker(w
 def test_a_call_right_after_a_repair_is_judged_by_the_repaired_tool(server, save, approved):
     manager = ApiManager(Settings(None, None))
     gate = ToolGate(manager.recorder, api_caller(manager.settings, "test", mode="gate"), "shop")
-    ApiServer(gate, manager.store.watched("shop"), lambda api: list(api.tools), Limits())
+    ApiServer(gate, manager.store.watched("shop"), lambda api: list(api.tools), CallLimits())
     newer = shop()
     newer["paths"]["/search"]["get"]["parameters"].append(parameter("page"))
     run("api", "repair", "apply", "--against", save(newer))

@@ -6,11 +6,11 @@ import pytest
 from tests.apis.loopback import answer
 from tests.apis.specs import INTEGER, STRING, compiled, content, listed, parameter, run, shape, shop, spec, states
 from tests.product import COMMAND
-from witseal.apis.calling.exchange import Limits
+from witseal.apis.calling.exchange import CallLimits
 from witseal.apis.manager import ApiManager, api_caller
 from witseal.apis.model import Source
 from witseal.apis.probing import Prober
-from witseal.apis.repair import Choice, apply, keep_newer
+from witseal.apis.repair import AllowedRepairs, apply, keep_newer
 from witseal.apis.watching import Schedule, Watcher
 from witseal.contracts import Validator
 from witseal.errors import InputError
@@ -28,7 +28,7 @@ def manager():
 def call(manager):
     def governed_call(tool, **arguments):
         caller = api_caller(manager.settings, "test", mode="gate")
-        return Prober(manager.recorder, caller, manager.store.read("shop"), Limits()).call(tool, arguments)
+        return Prober(manager.recorder, caller, manager.store.read("shop"), CallLimits()).call(tool, arguments)
 
     return governed_call
 
@@ -261,14 +261,14 @@ def test_a_capture_adds_and_never_takes_away(server, approved, manager):
     report = keep_newer(manager, manager.store.read("shop"), sample)
     found = {each.tool: (each.change, each.verdict) for each in report.drifts if each.tool != "get_v1_cart"}
     assert found == {"search": ("changed", "compatible"), "getItem": ("changed", "breaking")}
-    apply(manager, report, Choice(approve_all=True))
+    apply(manager, report, AllowedRepairs(approve_all=True))
     assert len(listed()) == 7
     assert list(listed()["search"]["inputSchema"]["properties"]) == ["q", "page"]
     assert manager.store.read("shop").source.kind == "spec"
 
 
 def watcher(manager, heals=False):
-    return Watcher(manager, "shop", Schedule(2 * MINUTE, heals, Limits(), lambda api: list(api.tools)))
+    return Watcher(manager, "shop", Schedule(2 * MINUTE, heals, CallLimits(), lambda api: list(api.tools)))
 
 
 def test_riskier_tools_are_checked_more_often_and_only_readers_are_probed(witseal, server, approved, manager):

@@ -13,7 +13,7 @@ from witseal.sealing import checkpoints
 from witseal.sealing.live import verify_live
 from witseal.store.checkpoints import Kept
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 
 @pytest.fixture
@@ -212,7 +212,7 @@ class TestVerifying:
 
     def test_a_checkpoint_made_after_the_snapshot_is_not_taken_for_a_cut(self, events):
         for change in (lambda: grow(3), lambda: ok("segment", "rotate")):
-            with snapshot(DataDir(), "default") as chain:
+            with view_chain(DataDir(), "default") as chain:
                 change()
                 ok("checkpoint")
                 assert verify_live(chain).valid

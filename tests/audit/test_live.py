@@ -7,11 +7,11 @@ import pytest
 from tests.histories import PACK, chain_bytes, record, record_history, rehash
 from witseal.sealing.live import verify_live
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 
 def live_verdict(product):
-    with snapshot(DataDir(str(product.data_dir)), "default") as chain:
+    with view_chain(DataDir(str(product.data_dir)), "default") as chain:
         return verify_live(chain)
 
 

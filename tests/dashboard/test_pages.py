@@ -20,7 +20,7 @@ from witseal.dashboard.backend import Check
 from witseal.dashboard.chain_status import chain_status_of
 from witseal.dashboard.local import LocalBackend
 from witseal.evidence.verdict import Verdict
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 
 def listed(page):
@@ -277,7 +277,7 @@ class Machine:
 
     @contextmanager
     def open_index(self):
-        with snapshot(self._data_dir, self.place) as chain, scan(ChainLines(chain), EVERYTHING) as index:
+        with view_chain(self._data_dir, self.place) as chain, scan(ChainLines(chain), EVERYTHING) as index:
             yield index
 
     def revision(self):

@@ -20,7 +20,7 @@ from witseal.sealing import blocks
 from witseal.sealing.blocks import verify_file
 from witseal.sealing.live import verify_live
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.streaming import second_process
 
 LINKS = ("event_id", "receipt_id", "intent_recorded_event_id", "takes_over_event_id")
@@ -102,7 +102,7 @@ def test_a_rehashed_chain_gets_the_same_verdict_whatever_was_done_to_it(witseal,
     head.unlink()
 
     def live():  # Unlike a chain file, it has its packs.
-        with snapshot(DataDir(str(witseal.data_dir)), "default") as chain:
+        with view_chain(DataDir(str(witseal.data_dir)), "default") as chain:
             return verify_live(chain)
 
     for seed in range(80):
@@ -147,7 +147,7 @@ def test_a_recorded_head_is_compared_wherever_it_falls(witseal, events, both_way
     monkeypatch.setattr(blocks, "shared_map", in_this_process)
     for event in events:
         for event_hash in (event["event_hash"], "0" * 64):
-            with snapshot(DataDir(str(witseal.data_dir)), "default") as chain:
+            with view_chain(DataDir(str(witseal.data_dir)), "default") as chain:
                 chain.recorded_head = chain.recorded_head._replace(sequence=event["sequence"], event_hash=event_hash)
                 verdict = both_ways(lambda: verify_live(chain), 2**19)
             assert verdict.first_bad_sequence == (None if event_hash == event["event_hash"] else event["sequence"])

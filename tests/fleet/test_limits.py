@@ -17,7 +17,7 @@ from witseal.fleet.pushing import Pusher
 
 
 def limit(fleet, rate="1GB/h", size="10GB"):
-    fleet.collector.limits = limits.Limits(limits.parse_rate(rate, "rate"), limits.parse_size(size, "size"))
+    fleet.collector.limits = limits.MachineLimits(limits.parse_rate(rate, "rate"), limits.parse_size(size, "size"))
 
 
 def let_time_pass(fleet, seconds):

@@ -21,7 +21,7 @@ from witseal.sealing.key_rotation import rotate_key
 from witseal.sealing.notary_client import submit
 from witseal.settings.settings import Settings
 from witseal.store import keys, notaries, segments
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 
 def tell_the_notary(machine):
@@ -58,7 +58,7 @@ def test_batches_resume_where_the_collector_stands_and_are_cosigned(fleet):
 
 def test_a_push_ends_the_warning_of_an_earlier_outage(fleet):
     def problems():
-        with snapshot(ada.directory, "default") as chain:
+        with view_chain(ada.directory, "default") as chain:
             return [each.problem for each in notaries.standings(chain)]
 
     ada = fleet.machine()

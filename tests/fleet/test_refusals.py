@@ -13,7 +13,7 @@ from witseal.evidence import merkle
 from witseal.evidence.canonical import canonical
 from witseal.evidence.checkpoint import Checkpoint, Origin
 from witseal.fleet import client, database, roster
-from witseal.fleet.protocol import ENROLL, MAX_BODY_BYTES, PUSH, STATUS, Batch, Heading, RefusedError, Report
+from witseal.fleet.protocol import ENROLL, MAX_BODY_BYTES, PUSH, STATUS, Batch, Heading, MachineReport, RefusedError
 from witseal.sealing.checkpoints import sign_chain
 from witseal.sealing.notary_client import submit
 from witseal.store import keys
@@ -30,7 +30,7 @@ def batch_of(machine, events, *, whose=None, segment="default", objects=(PACK,),
 
 
 def report_of(machine):
-    return Report(signer=vars(keys.signer(machine.directory).identity), origins=[]).encoded()
+    return MachineReport(signer=vars(keys.signer(machine.directory).identity), origins=[]).encoded()
 
 
 def test_a_batch_is_taken_only_if_all_of_it_verifies(fleet):
@@ -112,7 +112,9 @@ def test_a_machine_reads_nothing_of_another(fleet):
     ada.act("true")
     ada.push()
     body = (
-        Report.parse(report_of(bob)).model_copy(update={"origins": [str(Origin.of(ada.key, "default", 0))]}).encoded()
+        MachineReport.parse(report_of(bob))
+        .model_copy(update={"origins": [str(Origin.of(ada.key, "default", 0))]})
+        .encoded()
     )
     assert fleet.post(STATUS, body, fleet.signed(bob, STATUS, body)) == (200, {"chains": {}, "packs": []})
     assert [fleet.page("/activity", token=token)[0] for token in ("", TOKEN)] == [401, 401]

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from pkgutil import resolve_name
 
-from witseal.apis.calling.exchange import Limits
+from witseal.apis.calling.exchange import CallLimits
 from witseal.evidence.events import MAX_EVENT_BYTES
 from witseal.fleet.protocol import MAX_BODY_BYTES
 
@@ -62,8 +62,8 @@ CONSTANTS = {
     "An API call": [
         "apis.calling.requests.MAX_REQUEST_BYTES",
         "apis.calling.exchange.MAX_REDIRECTS",
-        Limits.seconds,
-        Limits.answer_bytes,
+        CallLimits.seconds,
+        CallLimits.answer_bytes,
     ],
     "The head": ["net.server.MAX_HEAD_BYTES"],
     "A body for the notary": ["notary.server.MAX_BODY_BYTES"],

@@ -15,7 +15,7 @@ from witseal.settings.settings import Settings
 from witseal.store import files, keys, running, segments
 from witseal.store.chain import Appender, ChainLock
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 STEPS = ("pwrite", "replace", "link", "unlink", "fsync")
 
@@ -51,13 +51,13 @@ def wrecks(data_dir, work):
 
 
 def events_of(data_dir):
-    with snapshot(data_dir, "default") as chain, chain.open() as file:
+    with view_chain(data_dir, "default") as chain, chain.open() as file:
         return list(map(json.loads, file))
 
 
 def assert_all_valid(data_dir):
     for name in segments.segment_names(data_dir):
-        with snapshot(data_dir, name) as chain:
+        with view_chain(data_dir, name) as chain:
             assert (verdict := verify_live(chain)).valid, (name, verdict.reason)
 
 
@@ -100,10 +100,10 @@ def test_an_interrupted_rotation_does_not_make_a_cut_chain_look_whole(witseal, d
     witseal.chain.write_bytes(witseal.chain.read_bytes().splitlines(keepends=True)[0])
     for wreck in wrecks(data_dir, lambda each: rotate_segment(each, "default")):
         if events_of(wreck)[0]["kind"] != "rotation":
-            with snapshot(wreck, "default") as chain:
+            with view_chain(wreck, "default") as chain:
                 assert not verify_live(chain).valid
         assert rotate_segment(wreck, "default")
-        with snapshot(wreck, "default@1") as closed, snapshot(wreck, "default") as chain:
+        with view_chain(wreck, "default@1") as closed, view_chain(wreck, "default") as chain:
             assert (verify_live(closed).valid, verify_live(chain).valid) == (False, True)
 
 

@@ -4,8 +4,8 @@ import time
 from typing import TypedDict
 
 from witseal.alerts.messages import (
+    AlertMessage,
     Destination,
-    Message,
     Metadata,
     NotDeliveredError,
     destinations_in,
@@ -75,7 +75,7 @@ class DigestBody(TypedDict):
     other_events: dict[str, int]
 
 
-def make_digest(settings: Settings, period: int, progress: Progress | None = None) -> Message:
+def make_digest(settings: Settings, period: int, progress: Progress | None = None) -> AlertMessage:
     """Verify the chain, and sum up the last `period` milliseconds. Raises InputError where nothing is recorded."""
     end = times.now()
     start, earlier_start = max(end - period, 0), max(end - 2 * period, 0)
@@ -173,7 +173,7 @@ def digest_destinations(settings: Settings) -> list[Destination]:
     return list({each.url: each for table in tables for each in destinations_in(table)}.values())
 
 
-def send_with_retries(destination: Destination, digest: Message) -> None:
+def send_with_retries(destination: Destination, digest: AlertMessage) -> None:
     """Try a few times to deliver a digest, with pauses. Raises NotDeliveredError."""
     for pause in _PAUSES_SECONDS:
         try:

@@ -15,9 +15,9 @@ from threading import Lock
 import msgspec
 
 from witseal.alerts.feed import Places, configured_at, read_new_events
-from witseal.alerts.messages import Destination, Message, destinations_in
+from witseal.alerts.messages import AlertMessage, Destination, destinations_in
 from witseal.alerts.outbox import Outbox
-from witseal.alerts.rules import Memory, Rule, message
+from witseal.alerts.rules import AlertMemory, AlertRule, message
 from witseal.audit.records import stored_blobs
 from witseal.errors import InputError
 from witseal.settings.settings import Settings
@@ -32,7 +32,7 @@ _LONGEST_STAY_SECONDS = 300
 
 class _StoredState(msgspec.Struct):
     places: Places = {}
-    memories: dict[str, Memory] = {}  # By the alert's name.
+    memories: dict[str, AlertMemory] = {}  # By the alert's name.
     outboxes: dict[str, Outbox] = {}
 
 
@@ -70,8 +70,8 @@ class AlertState:
         tables = {table.name: table for table in settings.config.alerts}
         if memories.keys().isdisjoint(tables):
             self._places = {}
-        self._memories = {name: memories.get(name) or Memory(configured_at(self._data_dir)) for name in tables}
-        self._rules = [Rule(table, self._memories[name]) for name, table in tables.items()]
+        self._memories = {name: memories.get(name) or AlertMemory(configured_at(self._data_dir)) for name in tables}
+        self._rules = [AlertRule(table, self._memories[name]) for name, table in tables.items()]
         self.routes = [
             (_outbox_for(name, destination, outboxes.get(_key(name, destination))), destination)
             for name, table in tables.items()
@@ -99,7 +99,7 @@ class AlertState:
             self._save()
             is_due = not outbox.failures
 
-    def _queue(self, alert: str, raised: Message) -> None:
+    def _queue(self, alert: str, raised: AlertMessage) -> None:
         for outbox, _ in self.routes:
             if outbox.alert == alert:
                 outbox.add({"body": dict(raised["body"]), "lines": list(raised["lines"])})

@@ -9,13 +9,13 @@ from witseal.audit.follow import News, follow
 from witseal.audit.lines import START, ChainLines, Cursor
 from witseal.audit.peeking import peek
 from witseal.store.layout import CLOSED_MARK, DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.store.segments import segment_names
 
 _BATCH_LINES = 500
 
 
-class Place(NamedTuple):
+class FeedPosition(NamedTuple):
     """How far a job has read a segment: the two fields of a `Cursor`, and the time of the last event."""
 
     position: int
@@ -23,7 +23,7 @@ class Place(NamedTuple):
     last_time: int
 
 
-Places = dict[str, Place]  # By segment.
+Places = dict[str, FeedPosition]  # By segment.
 
 
 def read_new_events(data_dir: DataDir, places: Places, since: int) -> Iterator[tuple[str, News]]:
@@ -41,7 +41,7 @@ def read_new_events(data_dir: DataDir, places: Places, since: int) -> Iterator[t
                 news.cursor, news.caught_up = _cursor_before(data_dir, segment, last_time + 1), False
             cursor, is_caught_up = news.cursor, news.caught_up
             last_time = news.records[-1].time if news.records else last_time
-            places[segment] = Place(*cursor, last_time)
+            places[segment] = FeedPosition(*cursor, last_time)
             news.records = [record for record in news.records if not record.event.is_imported]
             yield segment, news
 
@@ -52,13 +52,13 @@ def configured_at(data_dir: DataDir) -> int:
 
 
 def _is_on(data_dir: DataDir, segment: str, cursor: Cursor) -> bool:
-    with snapshot(data_dir, segment) as chain:
+    with view_chain(data_dir, segment) as chain:
         return cursor.is_on(ChainLines(chain))
 
 
 def _cursor_before(data_dir: DataDir, segment: str, at: int) -> Cursor:
     moment = times.iso(at)
-    with snapshot(data_dir, segment) as chain:
+    with view_chain(data_dir, segment) as chain:
         position = chain.size
         for line in chain.lines_backward():
             position -= len(line)

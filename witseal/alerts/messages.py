@@ -20,7 +20,7 @@ _MAX_SLACK_CHARACTERS = 3000  # Of one section.
 _ABOUT_THE_MESSAGE = (400, 413, 422)
 
 
-class Message(TypedDict):
+class AlertMessage(TypedDict):
     body: dict[str, Any]  # For a webhook. Its `id` stays the same on each try.
     lines: list[str]  # The same for a person. They hold recorded names, so they are hostile.
 
@@ -71,7 +71,7 @@ class Destination:
         """The style and host. The URL's path is left out, since it is often the secret."""
         return f"{self.style} at {urlsplit(self.url).netloc}"
 
-    def send(self, message: Message) -> None:
+    def send(self, message: AlertMessage) -> None:
         """Try once to deliver a message. Raises NotDeliveredError."""
         from witseal.net import client as web  # httpx2 is slow to load, and most runs of the worker send nothing.
 

@@ -47,7 +47,7 @@ def own_trace(record: Record) -> str:
     return f"session {record.event.originating_node} {record.session}" if record.session else record.intent_id
 
 
-class Collector:
+class SpanSender:
     def __init__(self, table: Otlp) -> None:
         address = urlsplit(table.endpoint)
         self.name, self._with_commands = address.netloc, table.commands

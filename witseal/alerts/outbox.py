@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from witseal.alerts.messages import Destination, Message, NotDeliveredError
+from witseal.alerts.messages import AlertMessage, Destination, NotDeliveredError
 
 MAX_WAITING = 500
 _PAUSES_SECONDS = (1, 5, 15, 60, 300, 900)
@@ -15,7 +15,7 @@ class Outbox:
     alert: str
     name: str  # Of the destination.
     address_digest: str
-    waiting: list[Message] = field(default_factory=list)
+    waiting: list[AlertMessage] = field(default_factory=list)
     delivered: int = 0
     dropped: int = 0
     failures: int = 0  # In a row.
@@ -23,7 +23,7 @@ class Outbox:
     tried_at: float = 0
     problem: str | None = None
 
-    def add(self, message: Message) -> None:
+    def add(self, message: AlertMessage) -> None:
         """Queue a message. A full outbox drops the new one, since the first alerts show how the trouble began."""
         if len(self.waiting) < MAX_WAITING:
             self.waiting.append(message)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
 
-from witseal.alerts.messages import Message, Metadata, machine, metadata
+from witseal.alerts.messages import AlertMessage, Metadata, machine, metadata
 from witseal.audit import times
 from witseal.audit.chart import series_of
 from witseal.audit.records import Blobs, Record
@@ -21,7 +21,7 @@ _HEADLINES = {"would_deny": "not blocked, though the policy denies it", "pending
 
 
 @dataclass
-class Memory:
+class AlertMemory:
     """What one alert keeps between runs of the worker."""
 
     since: int
@@ -31,13 +31,13 @@ class Memory:
     fired_at: int | None = None
 
 
-class Rule:
-    def __init__(self, alert: Alert, memory: Memory) -> None:
+class AlertRule:
+    def __init__(self, alert: Alert, memory: AlertMemory) -> None:
         self.name = alert.name
         self._alert, self._memory = alert, memory
         self._filters = Filters.of_alert(alert.filter_words)
 
-    def see(self, record: Record, blobs: Blobs) -> Message | None:
+    def see(self, record: Record, blobs: Blobs) -> AlertMessage | None:
         """The alert that an event raises, if any. An action counts once, at the first of its events that matches."""
         memory = self._memory
         if record.time < memory.since or not self._filters.matches(record, blobs) or record.action_id in memory.counted:
@@ -58,7 +58,7 @@ class Rule:
             return False
         return not touches_any(Touched(record.touched(blobs).paths), filters.paths)
 
-    def _count(self, record: Record, event: Metadata, needed: int, window: int) -> Message | None:
+    def _count(self, record: Record, event: Metadata, needed: int, window: int) -> AlertMessage | None:
         """Count a match, and raise an alert at the threshold. It is then quiet for a window, so a burst is one."""
         memory = self._memory
         memory.times = [at for at in memory.times[-needed:] if abs(record.time - at) < window]
@@ -72,7 +72,9 @@ class Rule:
         return message(self.name, "count", event["event_hash"], lines, memory.latest, count=number, window_ms=window)
 
 
-def message(alert: str, trigger: str, cause: str, lines: list[str], events: list[Metadata], **facts: object) -> Message:
+def message(
+    alert: str, trigger: str, cause: str, lines: list[str], events: list[Metadata], **facts: object
+) -> AlertMessage:
     """Build an alert's message. Its id follows from `cause`, so a receiver can tell one that arrives twice."""
     text = f"WitSeal alert {alert} on {machine()}: {lines[0]}"
     body = {

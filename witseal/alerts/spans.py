@@ -32,14 +32,14 @@ def run(data_dir: DataDir) -> float | None:
 
 
 def _send_new_spans(data_dir: DataDir, table: Otlp, path: str) -> None:
-    from witseal.alerts.otlp import Collector, is_span, own_trace  # It needs the `otlp` extra.
+    from witseal.alerts.otlp import SpanSender, is_span, own_trace  # It needs the `otlp` extra.
 
     try:
         since, places, traces = msgspec.convert(json.loads(files.read_if_present(path) or b""), _StoredState)
     except (ValueError, msgspec.ValidationError):
         since, places, traces = configured_at(data_dir), {}, {}
         files.write_whole(path, json.dumps([since, places, traces]).encode())
-    collector = Collector(table)
+    collector = SpanSender(table)
     for _, news in read_new_events(data_dir, places, since):
         ended = []
         for record in filter(lambda each: each.is_action, news.records):

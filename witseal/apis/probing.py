@@ -3,7 +3,7 @@
 import anyio
 
 from witseal.apis.calling import Outcome, call_tool
-from witseal.apis.calling.exchange import Limits
+from witseal.apis.calling.exchange import CallLimits
 from witseal.apis.model import SAFE_METHODS, Api, Json, http_of, risk_of
 from witseal.net.client import new_client
 from witseal.process.capture import Capture
@@ -25,7 +25,7 @@ class Prober:
     """Calls the tools of one API through the gate, as the watcher does. Methods raise StorageError."""
 
     def __init__(
-        self, recorder: Recorder, caller: Caller, api: Api, limits: Limits, lockfile: str | None = None
+        self, recorder: Recorder, caller: Caller, api: Api, limits: CallLimits, lockfile: str | None = None
     ) -> None:
         self._api, self._limits = api, limits
         self.gate = ToolGate(recorder, caller, api.name, lockfile=lockfile)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from witseal.apis.drift import Report, aligned, check
+from witseal.apis.drift import DriftReport, aligned, check
 from witseal.apis.drift.answers import AnswerSchemas
 from witseal.apis.drift.findings import ADDED, MANUAL, NEEDS_APPROVAL, REMOVED, SAFE, Drift
 from witseal.apis.json_schemas import generated_titles, prose_in, without_prose
@@ -19,7 +19,7 @@ AUTO_HEAL = Principal(type="auto_heal", identifier="auto-heal", identity_origin=
 
 
 @dataclass(frozen=True)
-class Choice:
+class AllowedRepairs:
     """What a person allows beyond the safe changes."""
 
     approve: Collection[str] = ()
@@ -39,7 +39,7 @@ def read_newer(api: Api, location: str, environment: Mapping[str, str]) -> Api:
     return read_api(api.name, location, api.options, environment, known=api)
 
 
-def keep_newer(manager: ApiManager, api: Api, newer: Api) -> Report:
+def keep_newer(manager: ApiManager, api: Api, newer: Api) -> DriftReport:
     """Compare, and keep what was compared with, so that `repair apply` applies what a person has read."""
     report = check(manager, api, newer := aligned(api, newer))
     with manager.store.changing():
@@ -50,7 +50,7 @@ def keep_newer(manager: ApiManager, api: Api, newer: Api) -> Report:
     return report
 
 
-def apply(manager: ApiManager, report: Report, choice: Choice) -> Repair:
+def apply(manager: ApiManager, report: DriftReport, choice: AllowedRepairs) -> Repair:
     """Apply the safe changes of a report, and those that a person chose. Raises InputError or StorageError."""
     _check_choice(report, choice)
 
@@ -63,7 +63,7 @@ def apply(manager: ApiManager, report: Report, choice: Choice) -> Repair:
     return _apply(manager, report, definitions, manager.caller.person(), named=choice.approve)
 
 
-def heal(manager: ApiManager, report: Report, tools: Collection[str]) -> Repair:
+def heal(manager: ApiManager, report: DriftReport, tools: Collection[str]) -> Repair:
     """Apply the safe changes of these tools, without their new descriptions, which wait for a person to read them."""
     definitions: dict[str, Definition | None] = {}
     for name in [each.tool for each in report.drifts if each.repair == SAFE and each.tool in tools]:
@@ -77,7 +77,7 @@ def heal(manager: ApiManager, report: Report, tools: Collection[str]) -> Repair:
     return _apply(manager, report, definitions, AUTO_HEAL)
 
 
-def _check_choice(report: Report, choice: Choice) -> None:
+def _check_choice(report: DriftReport, choice: AllowedRepairs) -> None:
     drifts = {each.tool: each for each in report.drifts}
     for name in (*choice.approve, *choice.remove):
         if name not in drifts:
@@ -91,7 +91,7 @@ def _check_choice(report: Report, choice: Choice) -> None:
 
 def _apply(
     manager: ApiManager,
-    report: Report,
+    report: DriftReport,
     definitions: dict[str, Definition | None],
     principal: Principal,
     named: Collection[str] = (),

@@ -12,7 +12,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from witseal.apis.calling import Outcome, call_tool
-from witseal.apis.calling.exchange import Limits
+from witseal.apis.calling.exchange import CallLimits
 from witseal.apis.model import Api, Json
 from witseal.errors import WitsealError
 from witseal.net.client import new_client
@@ -35,7 +35,7 @@ class ApiServer:
     """The MCP server for one client. It follows the stored API, so a repair or a rollback reaches that client."""
 
     def __init__(
-        self, gate: ToolGate, stored: WatchedFile[Api | None], choose: Callable[[Api], list[str]], limits: Limits
+        self, gate: ToolGate, stored: WatchedFile[Api | None], choose: Callable[[Api], list[str]], limits: CallLimits
     ) -> None:
         self._gate, self._stored, self._choose, self._limits = gate, stored, choose, limits
         self._api: Api | None = None

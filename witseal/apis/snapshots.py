@@ -18,7 +18,7 @@ SNAPSHOT_SCHEMA = "witseal.api-snapshot.v1"
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class ApiSnapshot:
     """`before` is the change that came next. `pins` are entries of the lockfile, with their signatures."""
 
     id: str
@@ -68,7 +68,7 @@ def snapshot_ids(store: ApiStore, name: str) -> list[str]:
     return [f"{name}@{number}" for number in _numbers(store, name)]
 
 
-def read_snapshot(store: ApiStore, given: str) -> Snapshot:
+def read_snapshot(store: ApiStore, given: str) -> ApiSnapshot:
     """Read `NAME@NUMBER`, or a number alone for the default API. Raises InputError or StorageError."""
     name, _, number = given.rpartition("@")
     name = store.choose(name or None)
@@ -83,7 +83,7 @@ def read_snapshot(store: ApiStore, given: str) -> Snapshot:
     except (msgspec.ValidationError, ValueError, RecursionError):
         raise StorageError(f"{path} is damaged") from None
     pins = {tool: pin for tool, pin in stored.pins.items() if tool.startswith(f"{name}/")}
-    return Snapshot(snapshot_id, stored.at, stored.before, api, stored.lockfile, pins)
+    return ApiSnapshot(snapshot_id, stored.at, stored.before, api, stored.lockfile, pins)
 
 
 def _numbers(store: ApiStore, name: str) -> list[int]:

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from witseal.apis.calling.exchange import Limits
-from witseal.apis.drift import Report, aligned, check
+from witseal.apis.calling.exchange import CallLimits
+from witseal.apis.drift import DriftReport, aligned, check
 from witseal.apis.drift.findings import ADDED, Drift
 from witseal.apis.health import BROKEN, DRIFTED, FAILING, OK, UNCHECKED, Health
 from witseal.apis.manager import ApiManager, api_caller
@@ -27,7 +27,7 @@ _MAX_PAUSE_SECONDS = 5
 class Schedule:
     seconds: float
     heals: bool
-    limits: Limits
+    limits: CallLimits
     choose: Callable[[Api], list[str]]
 
 
@@ -92,7 +92,7 @@ class Watcher:
             self._warn(str(error))
             return None, f"the spec could not be read: {error}"
 
-    def _note(self, report: Report, due: list[str], outages: dict[str, bool], problem: str | None) -> None:
+    def _note(self, report: DriftReport, due: list[str], outages: dict[str, bool], problem: str | None) -> None:
         drifts, breakers = {each.tool: each for each in report.drifts}, Breakers(self._manager.recorder, self._caller)
         found: dict[str, Json] = {}
         for name in due:

@@ -31,7 +31,7 @@ from witseal.paths import within
 from witseal.recorded.content import Effects
 from witseal.store import files
 from witseal.store.layout import IMPORTED_SEGMENT
-from witseal.store.reading import Snapshot
+from witseal.store.reading import ChainView
 
 EFFECTS_MARK = b'effects":{'  # In the line of each event that counts changes.
 
@@ -212,7 +212,7 @@ def _lines_backward(source: Source) -> Iterator[tuple[str, bytes]]:
             yield from ((name, line) for line in _counting_lines(chain))
 
 
-def _counting_lines(chain: Snapshot) -> Iterator[bytes]:
+def _counting_lines(chain: ChainView) -> Iterator[bytes]:
     """Last first. Searching whole blocks is many times faster than going back line by line."""
     end = chain.size
     while end:

@@ -14,7 +14,7 @@ from witseal.evidence.checkpoint import generation_after
 from witseal.evidence.parsing import lines
 from witseal.plurals import count
 from witseal.store.layout import CLOSED_MARK, DataDir, is_segment_name
-from witseal.store.reading import Snapshot, snapshot
+from witseal.store.reading import ChainView, view_chain
 from witseal.store.segments import segment_names
 
 _REFERENCE_MARK = ":"
@@ -55,15 +55,15 @@ def closed_names(data_dir: DataDir, segment: str) -> list[str]:
 class Chains:
     """A snapshot of an open chain, and the closed chains before it. Methods raise StorageError."""
 
-    def __init__(self, open_chain: Snapshot) -> None:
+    def __init__(self, open_chain: ChainView) -> None:
         self.open = open_chain
         names = closed_names(open_chain.data_dir, open_chain.segment)
         # It may have been rotated since the snapshot, and is then among them itself.
         self.closed = list(takewhile(lambda name: not _is_file_of(open_chain, name), names))
 
-    def read_closed(self, name: str) -> Snapshot:
+    def read_closed(self, name: str) -> ChainView:
         """Open a closed chain. The caller closes it, since there may be more than a process can hold open."""
-        return snapshot(self.open.data_dir, name)
+        return view_chain(self.open.data_dir, name)
 
     def rotations(self) -> list[Rotation]:
         """What each chain says of the one before it, oldest first. The lines are not checked."""
@@ -103,14 +103,14 @@ class Chains:
         return None if is_as_closed else f"the closed chain {name} was changed after it was closed"
 
 
-def _is_file_of(chain: Snapshot, name: str) -> bool:
+def _is_file_of(chain: ChainView, name: str) -> bool:
     try:
         return os.path.samestat(os.fstat(chain.file.fileno()), os.stat(chain.data_dir.chain(name)))
     except OSError:
         return False
 
 
-def rotation_before(chain: Snapshot) -> Rotation | None:
+def rotation_before(chain: ChainView) -> Rotation | None:
     with chain.open() as file:
         first = peek(next(lines(file), b""))
     if first is None or first.kind != "rotation" or (previous := first.previous_segment) is None:

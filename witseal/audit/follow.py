@@ -9,7 +9,7 @@ from witseal.audit.lines import START, ChainLines, Cursor, read_record
 from witseal.audit.records import Record
 from witseal.errors import EvidenceError, NewerFormatError
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 
 @dataclass
@@ -21,7 +21,7 @@ class News:
 
 
 def end_of(data_dir: DataDir, segment: str) -> Cursor:
-    with snapshot(data_dir, segment) as chain:
+    with view_chain(data_dir, segment) as chain:
         return ChainLines(chain).end()
 
 
@@ -32,18 +32,18 @@ def chains_of(data_dir: DataDir, segment: str) -> list[str]:
 
 def follow(data_dir: DataDir, segment: str, cursor: Cursor, filters: Filters = EVERYTHING, most: int = 1000) -> News:
     """Read up to `most` lines after the cursor. If its line is gone, report that and go on from the chain's end."""
-    with snapshot(data_dir, segment) as chain:
+    with view_chain(data_dir, segment) as chain:
         if cursor.is_on(live := ChainLines(chain)):
             return _read(live, cursor, filters, most)
         end = live.end()
     names = chains_of(data_dir, segment)
     for closed, successor in reversed(list(pairwise(names))):
-        with snapshot(data_dir, closed) as chain:
+        with view_chain(data_dir, closed) as chain:
             if not cursor.is_on(lines := ChainLines(chain)):
                 continue
             news = _read(lines, cursor, filters, most)
         if news.cursor == cursor:
-            with snapshot(data_dir, successor) as chain:
+            with view_chain(data_dir, successor) as chain:
                 news = _read(ChainLines(chain), START, filters, most)
         news.caught_up = False
         return news

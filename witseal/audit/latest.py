@@ -23,7 +23,7 @@ from witseal.evidence.typed.events import RotationEvent
 from witseal.filtering.conditions import TEXT, TOUCHED
 from witseal.filtering.filters import Filters
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 # What is read is held in memory, so these also bound that.
 _MOST_EVENTS = 5000
@@ -56,7 +56,7 @@ def latest(data_dir: DataDir, segment: str, filters: Filters, number: int, *, ac
     if number > _MOST_EVENTS or (stored and stored.has_seen_damage):
         return None
     has_index = os.path.exists(index_file.index_path(data_dir, segment))
-    with snapshot(data_dir, segment) as chain, closing(lines := SegmentLines(Chains(chain))):
+    with view_chain(data_dir, segment) as chain, closing(lines := SegmentLines(Chains(chain))):
         if chain.is_v01:
             return None  # It may call an action lost that has ended, so its last event need not stand for it.
         with closing(_checked_backward(lines)) as newest_first:

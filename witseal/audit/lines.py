@@ -11,7 +11,7 @@ from witseal.evidence.anchor import Anchor
 from witseal.evidence.events import MAX_EVENT_BYTES
 from witseal.evidence.parsing import is_blank, lines
 from witseal.evidence.typed.parsing import parse_event
-from witseal.store.reading import Progress, Snapshot
+from witseal.store.reading import ChainView, Progress
 
 _USUAL_LINE_BYTES = 8192
 _BLOCK_BYTES = 2**15
@@ -68,7 +68,7 @@ START = Cursor()
 class ChainLines:
     """A chain in the data directory. A position is an offset in its file."""
 
-    def __init__(self, chain: Snapshot, progress: Progress | None = None) -> None:
+    def __init__(self, chain: ChainView, progress: Progress | None = None) -> None:
         self._chain, self._progress = chain, progress
 
     def after(self, position: int) -> Iterator[tuple[int, bytes]]:
@@ -118,7 +118,7 @@ class SegmentLines:
         self.chains, self._progress = chains, progress
         self._closed = chains.closed if closed is None else closed
         self._open = ChainLines(chains.open, progress)
-        self._last_read: Snapshot | None = None
+        self._last_read: ChainView | None = None
         self.blob, self.head = self._open.blob, self._open.head
 
     def after(self, position: int) -> Iterator[tuple[int, bytes]]:
@@ -164,7 +164,7 @@ class SegmentLines:
                 yield at, _closed_line(line, chain.segment)
 
 
-def _backward(chain: Snapshot, number: int) -> Iterator[tuple[int, bytes]]:
+def _backward(chain: ChainView, number: int) -> Iterator[tuple[int, bytes]]:
     position = number * _POSITIONS_PER_CHAIN + chain.size
     for line in chain.lines_backward():
         position -= len(line)

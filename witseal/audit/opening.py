@@ -15,7 +15,7 @@ from witseal.audit.session_names import UnknownSessionError
 from witseal.audit.workspace_names import UnknownWorkspaceError
 from witseal.evidence.verdict import Verdict
 from witseal.settings.settings import Settings
-from witseal.store.reading import Progress, snapshot
+from witseal.store.reading import Progress, view_chain
 
 
 class EvidencePlace(TypedDict, total=False):
@@ -51,7 +51,7 @@ def open_search(
     with ExitStack() as held:
         lines: Lines
         if file is None:
-            chain = held.enter_context(snapshot(settings.data_dir, settings.segment))
+            chain = held.enter_context(view_chain(settings.data_dir, settings.segment))
             lines = held.enter_context(closing(SegmentLines(Chains(chain), progress)))
         else:
             lines = held.enter_context(closing(UnpackedFile(held.enter_context(reopenable(file, progress)))))

@@ -22,7 +22,7 @@ from witseal.evidence.typed.parsing import parse_event
 from witseal.known_clients import CLIENTS
 from witseal.recorder.replies import SEND_BACK_OPENING
 from witseal.store.layout import DataDir
-from witseal.store.reading import Snapshot, snapshot
+from witseal.store.reading import ChainView, view_chain
 
 MAX_EVENTS = 4_000  # Of a session: the latest.
 MAX_GAP_EVENTS = 50_000  # A session is taken to start after this many events of others.
@@ -185,7 +185,7 @@ def _handoff(sender: ActionEvent | HandoffEvent, to_session: str | None, message
 def _lines_backward(data_dir: DataDir, segment: str | None, before_sequence: int | None = None) -> Iterator[bytes]:
     """Unchecked, and on into the closed chains as far as they were sound when they were closed."""
     while segment:
-        with snapshot(data_dir, segment) as chain:
+        with view_chain(data_dir, segment) as chain:
             if chain.is_v01:  # The TypeScript WitSeal's log has no sessions, and its actions are of none of ours.
                 return
             _require_recorded_head(chain)
@@ -200,7 +200,7 @@ def _lines_backward(data_dir: DataDir, segment: str | None, before_sequence: int
         segment = previous.name if previous and not previous.damage and previous.name != segment else None
 
 
-def _require_recorded_head(chain: Snapshot) -> None:
+def _require_recorded_head(chain: ChainView) -> None:
     head, last = chain.recorded_head, peek(next(chain.lines_backward(), b""))
     if head and not (last and (last.sequence, last.event_hash == head.event_hash) >= (head.sequence, True)):
         raise EvidenceError("the chain does not end at its recorded head; run `witseal verify`")

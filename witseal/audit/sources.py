@@ -19,7 +19,7 @@ from witseal.evidence.typed.events import ActionEvent, ClaimCheckEvent, Event
 from witseal.evidence.typed.parsing import parse_event
 from witseal.settings.settings import Settings
 from witseal.store.chain import sound_event
-from witseal.store.reading import Progress, Snapshot, snapshot
+from witseal.store.reading import ChainView, Progress, view_chain
 
 
 class Source(Protocol):
@@ -71,7 +71,7 @@ def find_for_receipt(source: Source, reference: str | None) -> Event:
     return event if isinstance(event, ActionEvent) else source.latest_action() or event
 
 
-def _find_in(chain: Snapshot, reference: str) -> Event | None:
+def _find_in(chain: ChainView, reference: str) -> Event | None:
     if (sequence := sequence_in(reference)) is None:
         wanted = reference.encode("utf-8", "replace")
         candidates = parse_events(line for line in chain.lines_backward() if wanted in line)
@@ -84,7 +84,7 @@ def _find_in(chain: Snapshot, reference: str) -> Event | None:
 class LiveSource:
     """A chain in the data directory, with the closed chains that came before it."""
 
-    def __init__(self, chain: Snapshot, progress: Progress | None = None) -> None:
+    def __init__(self, chain: ChainView, progress: Progress | None = None) -> None:
         self.chain, self._progress = chain, progress
         self._chains = Chains(chain)
         self._found_in: dict[str, str] = {}
@@ -121,7 +121,7 @@ class LiveSource:
         for chain in self._chains_backward():
             yield from chain.lines_backward()
 
-    def _chains_backward(self) -> Iterator[Snapshot]:
+    def _chains_backward(self) -> Iterator[ChainView]:
         yield self.chain
         damaged = self._chains.closed_as_damaged()
         for name in takewhile(lambda name: name not in damaged, reversed(self._chains.closed)):
@@ -171,7 +171,7 @@ class LiveSource:
 def open_source(settings: Settings, path: str | None, progress: Progress | None = None) -> Iterator[Source]:
     try:
         if path is None:
-            with snapshot(settings.data_dir, settings.segment) as chain:
+            with view_chain(settings.data_dir, settings.segment) as chain:
                 yield LiveSource(chain, progress)
         else:
             from witseal.audit.file_source import FileSource, reopenable  # It loads the verifier.

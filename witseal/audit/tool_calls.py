@@ -13,7 +13,7 @@ from witseal.evidence.typed.actions import ToolCall
 from witseal.evidence.typed.events import ActionEvent
 from witseal.settings.settings import Settings
 from witseal.store.chain import sound_action
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.store.stops import bare_name
 
 _SEEN_BEFORE = ("denied", "late")
@@ -50,7 +50,7 @@ def calls_by_tool(settings: Settings, names: Collection[str], *, server: str | N
 def called_tools(settings: Settings, typed: str) -> set[str]:
     """The full names of the recorded tools that `typed` may mean. A hook sees tools that no proxy does."""
     mention = bare_name(typed).encode(errors="replace") + b'"'
-    with snapshot(settings.data_dir, settings.segment) as chain:
+    with view_chain(settings.data_dir, settings.segment) as chain:
         mentioning = (line for line in LiveSource(chain).lines_backward() if mention in line)
         # Damage to the chain is passed over, since it must not keep anyone from stopping a tool.
         intents = (event.intent for event in map(sound_action, mentioning) if event)

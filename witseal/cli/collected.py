@@ -13,10 +13,10 @@ from witseal.evidence.trust import Trust
 from witseal.sealing.examination import examine
 from witseal.store.reading import Progress
 
-__all__ = ["Database", "Machine", "Place"]
+__all__ = ["ChosenEvidence", "Database", "Machine"]
 
 
-class Place:
+class ChosenEvidence:
     """Where a command's evidence is: in a fleet's database, in a file, or else in the data directory."""
 
     def __init__(self, context: typer.Context, file: str | None, database: str | None, machine: str | None) -> None:

@@ -13,7 +13,7 @@ from witseal.evidence.checkpoint import generation_after
 from witseal.plurals import count
 from witseal.sealing.inventory import Inventory
 from witseal.store.layout import CLOSED_MARK, DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 _MOST_NAMES = 10
 _OF_ACTIONS = {"output": "the output", "changes": "the changed files and diffs", "arguments": "the tool arguments"}
@@ -82,7 +82,7 @@ def name_closed_matches(data_dir: DataDir, matches: Counter[str], options: list[
 def name_closed_chains(data_dir: DataDir, exported: str, options: list[str], out: str | None) -> None:
     """Say which earlier chains the export leaves out, and how to hand over each."""
     segment, is_closed, _ = exported.partition(CLOSED_MARK)
-    with snapshot(data_dir, segment) as open_chain:
+    with view_chain(data_dir, segment) as open_chain:
         chains = Chains(open_chain)
         damaged, named = chains.closed_as_damaged(), [each.closed for each in chains.rotations()]
     for name in sorted({*chains.closed, *named}, key=generation_after):

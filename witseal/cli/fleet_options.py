@@ -8,7 +8,7 @@ from witseal.errors import InputError
 from witseal.store.layout import check_segment_name
 
 if TYPE_CHECKING:
-    from witseal.fleet.opening import Choice
+    from witseal.fleet.opening import ChainChoice
 
 Database = Annotated[str | None, typer.Option(metavar="URL", help="Read a fleet's database, not the data directory.")]
 Machine = Annotated[str | None, typer.Option(metavar="NAME", help="With --database: only this machine's chains.")]
@@ -16,7 +16,7 @@ Machine = Annotated[str | None, typer.Option(metavar="NAME", help="With --databa
 
 def choice_in_fleet(
     context: typer.Context, file: str | None, database: str | None, machine: str | None
-) -> "Choice | None":
+) -> "ChainChoice | None":
     """The chains that the options choose in a fleet's database, or None without `--database`. Raises InputError."""
     if database is None:
         if machine is not None:
@@ -24,8 +24,8 @@ def choice_in_fleet(
         return None
     if file is not None:
         raise InputError("give a file or --database, not both")
-    from witseal.fleet.opening import Choice  # It needs the `fleet` extra.
+    from witseal.fleet.opening import ChainChoice  # It needs the `fleet` extra.
 
     # Only the flag chooses a segment. This machine's own settings say nothing of the others.
     segment = context.obj.segment
-    return Choice(database, machine, None if segment is None else check_segment_name(segment))
+    return ChainChoice(database, machine, None if segment is None else check_segment_name(segment))

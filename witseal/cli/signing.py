@@ -7,7 +7,7 @@ from witseal.printable import printable
 from witseal.sealing.checkpoints import Signed, refusal, sign_chain
 from witseal.settings.settings import Settings
 from witseal.store import authorities, notaries
-from witseal.store.notaries import Standing
+from witseal.store.notaries import NotaryStatus
 
 
 def sign(settings: Settings, *, full: bool = False) -> Signed:
@@ -18,7 +18,7 @@ def sign(settings: Settings, *, full: bool = False) -> Signed:
         raise refusal(error) from None
 
 
-def send_to_notaries(settings: Settings, signed: Signed) -> list[Standing]:
+def send_to_notaries(settings: Settings, signed: Signed) -> list[NotaryStatus]:
     """And to the time-stamp authorities. What goes wrong is only a warning: the evidence stands without them."""
     standings = []
     if notaries.configured(settings.data_dir):

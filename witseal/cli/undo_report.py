@@ -25,7 +25,7 @@ _WIDEST_ACTION = 100
 
 
 @dataclass(frozen=True)
-class Report:
+class UndoReport:
     undo: Undo
     ways_back: list[WayBack]
     cwd: str | None

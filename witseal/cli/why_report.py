@@ -28,7 +28,7 @@ _NOT_RECORDED = "a person or something else that was not recorded"
 
 
 @dataclass(frozen=True)
-class Report:
+class WhyReport:
     cwd: str | None
     witseal: list[str]  # How to start another command on the same record.
     from_file: str | None

@@ -11,13 +11,13 @@ from witseal.errors import InputError, StorageError
 from witseal.sealing.asking import ask_notaries, with_answers
 from witseal.sealing.segment_verdict import verify_segment
 from witseal.settings.settings import Settings
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 
 def check(settings: Settings) -> dict[str, Any]:
     try:
         answers, trust = ask_notaries(settings)
-        with snapshot(settings.data_dir, settings.segment) as chain:
+        with view_chain(settings.data_dir, settings.segment) as chain:
             return with_answers(verify_segment(chain, content=True, trust=trust), answers).as_json()
     except (InputError, StorageError) as error:
         return {"verdict": None, "reason": str(error)}

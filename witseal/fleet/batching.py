@@ -19,7 +19,7 @@ from witseal.fleet import protocol
 from witseal.fleet.protocol import Heading, Held
 from witseal.sealing.checkpoints import Signed
 from witseal.store import objects, proving
-from witseal.store.reading import Progress, Snapshot
+from witseal.store.reading import ChainView, Progress
 
 _MOST_BYTES = protocol.MAX_BODY_BYTES[protocol.PUSH] - 2**18  # The rest is for the heading.
 
@@ -49,7 +49,7 @@ _skim_action = msgspec.json.Decoder(_SkimmedAction).decode
 
 @dataclass
 class Batcher:
-    chain: Snapshot
+    chain: ChainView
     held_packs: set[str]
     with_content: bool
     batch_bytes: Callable[[], int]  # It follows how well the link takes them.

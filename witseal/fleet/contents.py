@@ -27,7 +27,7 @@ _BLOBS_AT_ONCE = 200  # A machine's pushes wait for one such step.
 
 
 @dataclass(frozen=True)
-class Choice:
+class ContentChoice:
     """The content that meets all of these."""
 
     machine: str | None = None
@@ -76,7 +76,7 @@ def hashes_of_actions(engine: Engine, machine: str, segment: str | None, referen
     return hashes
 
 
-def measure(engine: Engine, choice: Choice) -> Removed:
+def measure(engine: Engine, choice: ContentChoice) -> Removed:
     """What a purge would remove."""
     found = Removed()
     with database.reading(engine) as db:
@@ -89,7 +89,7 @@ def measure(engine: Engine, choice: Choice) -> Removed:
     return found
 
 
-def purge(engine: Engine, choice: Choice, reason: str | None) -> Iterator[Removed]:
+def purge(engine: Engine, choice: ContentChoice, reason: str | None) -> Iterator[Removed]:
     """In steps that are each committed, so the caller may stop after any and a later purge goes on."""
     with database.reading(engine) as db:
         chosen = _machines_with(db, choice)
@@ -107,7 +107,7 @@ def purge(engine: Engine, choice: Choice, reason: str | None) -> Iterator[Remove
             yield removed
 
 
-def _machines_with(db: Connection, choice: Choice) -> list[int]:
+def _machines_with(db: Connection, choice: ContentChoice) -> list[int]:
     if choice.machine is not None:
         return [machines.named(db, choice.machine).id]
     each = tables.machines.c.id
@@ -119,13 +119,13 @@ def _blobs_of(machine: int) -> list[ColumnElement[bool]]:
     return [objects.c.machine == machine, ~objects.c.is_pack]
 
 
-def _purge_blobs(db: Connection, machine: int, name: str, choice: Choice, reason: str | None) -> Removed | None:
+def _purge_blobs(db: Connection, machine: int, name: str, choice: ContentChoice, reason: str | None) -> Removed | None:
     hashes = db.scalars(select(contents.c.content_hash).where(*choice.held_of(machine)).limit(_BLOBS_AT_ONCE)).all()
     if not hashes:
         return None
     gone = delete(objects).where(*_blobs_of(machine), among(objects.c.content_hash, hashes))
     sizes = db.scalars(gone.returning(func.octet_length(objects.c.content))).all()
-    marked = update(contents).where(*Choice(hashes=hashes).held_of(machine))
+    marked = update(contents).where(*ContentChoice(hashes=hashes).held_of(machine))
     marked = marked.values(purged_at=func.now(), purge_reason=reason and storable(reason))
     _forget_in_index(Collection(db, name), machine, db.scalars(marked.returning(contents.c.position)).all())
     return Removed(len(sizes), sum(sizes))
@@ -150,7 +150,7 @@ def _forget_in_index(collection: Collection, machine: int, positions: Sequence[i
         db.execute(update(indexing.events).where(own.position == bindparam("at")), changes)
 
 
-def _purge_a_request(db: Connection, machine: int, choice: Choice) -> Removed | None:
+def _purge_a_request(db: Connection, machine: int, choice: ContentChoice) -> Removed | None:
     found = db.execute(select(*incidents.c["id", "request"]).where(*choice.refused_of(machine)).limit(1)).first()
     if found is None:
         return None

@@ -36,7 +36,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from witseal.audit import index_file
 from witseal.audit.index import schema
-from witseal.audit.index.rows import Row
+from witseal.audit.index.rows import IndexRow
 from witseal.audit.index.texts import path_labels
 from witseal.audit.records import Blobs, Facets, Record, storable
 from witseal.audit.times import HOUR
@@ -107,7 +107,7 @@ _SPANS_VIEW = f"""CREATE OR REPLACE VIEW {schema.spans.name} AS SELECT
 
 class _Action(NamedTuple):
     opener: Record
-    latest: Row | int  # Its row if that is of this batch, else its position.
+    latest: IndexRow | int  # Its row if that is of this batch, else its position.
 
 
 def among(column: ColumnElement[Any], values: Sequence[Any]) -> ColumnElement[bool]:
@@ -135,13 +135,13 @@ def add(db: Connection, chain: int, machine: str, arrived: Sequence[tuple[int, E
                 record.follow(_latest_event(db, earlier))
         opener = record.opener or record
         try:
-            rows.append((_own_columns(record, chain, blobs), row := Row(record, opener.position)))
+            rows.append((_own_columns(record, chain, blobs), row := IndexRow(record, opener.position)))
         except EvidenceError:
             continue
         _ = record.tool_names  # Now, so that its outcome takes them over and does not work them out again.
         if earlier and isinstance(earlier.latest, int):
             superseded.append(earlier.latest)
-        elif earlier and isinstance(earlier.latest, Row):
+        elif earlier and isinstance(earlier.latest, IndexRow):
             earlier.latest.latest = False
         actions[action_id] = _Action(opener, row)
     if rows:
@@ -228,7 +228,7 @@ def _stored_actions(db: Connection, chain: int, records: list[Record]) -> dict[s
 
 
 def _latest_event(db: Connection, action: _Action) -> Record:
-    if isinstance(action.latest, Row):
+    if isinstance(action.latest, IndexRow):
         return action.latest.record
     line = db.execute(select(tables.events.c.line).where(tables.events.c.position == action.latest)).scalar_one()
     with suppress(EvidenceError):

@@ -29,7 +29,7 @@ from witseal.evidence.typed.parsing import parse_event
 from witseal.evidence.verdict import Verdict
 from witseal.fleet import incidents, indexing, machines, tables
 from witseal.fleet.driver import copy_into
-from witseal.fleet.limits import Limits
+from witseal.fleet.limits import MachineLimits
 from witseal.fleet.notary import FleetNotary
 from witseal.fleet.protocol import Accepted, Batch, Credentials, Held, RefusedError
 from witseal.fleet.tables import chains
@@ -44,7 +44,7 @@ class DivergedError(RefusedError):
 
 
 def take_batch(
-    db: Connection, notary: FleetNotary, limits: Limits, sender: Credentials, body: bytes
+    db: Connection, notary: FleetNotary, limits: MachineLimits, sender: Credentials, body: bytes
 ) -> Accepted | RefusedError:
     """A refusal is returned if it is an incident, which must be committed. Any other is raised."""
     batch = Batch.parse(body)
@@ -79,7 +79,7 @@ class _Arrival:
         self._packs: set[str] = set()
         self._stored = indexing.stored_blobs(db, machine.id)
 
-    def take(self, notary: FleetNotary, limits: Limits) -> Accepted | RefusedError:
+    def take(self, notary: FleetNotary, limits: MachineLimits) -> Accepted | RefusedError:
         heading, checkpoint = self._batch.heading, self._checkpoint
         notary_size = self._cosigned.size if self._cosigned else 0
         if (heading.start, heading.notary_size) != (self._size, notary_size):

@@ -66,7 +66,7 @@ def parse_rate(given: str, name: str) -> Rate:
 
 
 @dataclass(frozen=True)
-class Limits:
+class MachineLimits:
     rate: Rate
     max_bytes: int  # Unless the machine has a limit of its own.
 
@@ -87,7 +87,7 @@ class Limits:
         return LimitError("size", f"{reason}. The rest waits here until {remedy} there", _SECONDS_UNTIL_ROOM)
 
 
-DEFAULT_LIMITS = Limits(parse_rate(DEFAULT_RATE, "the rate"), parse_size(DEFAULT_SIZE, "the size"))
+DEFAULT_LIMITS = MachineLimits(parse_rate(DEFAULT_RATE, "the rate"), parse_size(DEFAULT_SIZE, "the size"))
 
 
 def spend(db: Connection, sender: Credentials, purpose: str, rate: Rate, size: int = 0) -> LimitError | None:

@@ -17,8 +17,8 @@ from witseal.evidence.history import open_signer
 from witseal.evidence.keys import Key, encode
 from witseal.fleet import incidents
 from witseal.fleet.indexing import among
-from witseal.fleet.limits import Limits
-from witseal.fleet.protocol import Admitted, Application, Credentials, Held, Holdings, RefusedError, Report
+from witseal.fleet.limits import MachineLimits
+from witseal.fleet.protocol import Admitted, Application, Credentials, Held, Holdings, MachineReport, RefusedError
 from witseal.fleet.tables import chains, machines, objects
 from witseal.notary import storage
 from witseal.notary.cosigning import Notary, RefusalError
@@ -76,9 +76,9 @@ def require_key_in_use(machine: AnyRow, sender: Credentials) -> None:
         raise RefusedError("stale", "the request is not signed by the key that this machine last named")
 
 
-def take_report(db: Connection, notary: Notary, limits: Limits, sender: Credentials, body: bytes) -> Holdings:
+def take_report(db: Connection, notary: Notary, limits: MachineLimits, sender: Credentials, body: bytes) -> Holdings:
     """A machine is told the sizes and roots of its own chains, and nothing that is in them."""
-    report = Report.parse(body)
+    report = MachineReport.parse(body)
     keys = _keys_of(sender, report.signer)
     machine = admit(db, sender, "finished" if report.final else "active", sends_content=report.content)
     _learn_keys(db, notary, machine, keys, report.signer)

@@ -16,7 +16,7 @@ from witseal.fleet.verifying import verify_collection
 from witseal.store.reading import Progress
 
 
-class Choice(NamedTuple):
+class ChainChoice(NamedTuple):
     url: str
     machine: str | None = None
     segment: str | None = None
@@ -24,7 +24,7 @@ class Choice(NamedTuple):
 
 @contextmanager
 def open_collection(
-    choice: Choice, progress: Progress | None = None, *, with_closed: bool = False
+    choice: ChainChoice, progress: Progress | None = None, *, with_closed: bool = False
 ) -> Iterator[Collection]:
     """`with_closed` adds the closed chains of a segment that is named."""
     with database.opened(choice.url) as engine, collected(engine, choice.machine, choice.segment, progress) as found:
@@ -33,7 +33,7 @@ def open_collection(
 
 @contextmanager
 def open_search(
-    choice: Choice, filters: Filters, progress: Progress | None, *, stored: bool = True
+    choice: ChainChoice, filters: Filters, progress: Progress | None, *, stored: bool = True
 ) -> Iterator[tuple[Index, Filters]]:
     with open_collection(choice, progress, with_closed=True) as collection:
         if choice.segment is not None:
@@ -48,7 +48,12 @@ def open_search(
 
 @contextmanager
 def examine(
-    choice: Choice, filters: Filters, progress: Progress | None, *, trust: Trust | None = None, content: bool = False
+    choice: ChainChoice,
+    filters: Filters,
+    progress: Progress | None,
+    *,
+    trust: Trust | None = None,
+    content: bool = False,
 ) -> Iterator[Examination]:
     url = database.without_password(database.parse_url(choice.url)).render_as_string()
     source: EvidencePlace = {"database": url, "machine": choice.machine, "segment": choice.segment}

@@ -151,7 +151,7 @@ class Admitted(Message):
     collector_key: str = Field(pattern="^[0-9a-f]{64}$")
 
 
-class Report(Message):
+class MachineReport(Message):
     """What a machine says of itself before it pushes, and to show that it is alive."""
 
     signer: dict[str, Any]

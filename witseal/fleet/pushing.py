@@ -17,7 +17,7 @@ from witseal.evidence.keys import encode
 from witseal.fleet import protocol
 from witseal.fleet.batching import Batcher, heading_of
 from witseal.fleet.client import Enrollment, HeldBackError, RemoteCollector, read_enrollment, sole_sender
-from witseal.fleet.protocol import Accepted, Batch, Held, Holdings, RefusedError, Report
+from witseal.fleet.protocol import Accepted, Batch, Held, Holdings, MachineReport, RefusedError
 from witseal.net.client import NoAnswerError
 from witseal.sealing.checkpoints import Signed, sign_chain
 from witseal.sealing.proofs import with_sound_tree
@@ -25,7 +25,7 @@ from witseal.sealing.segment_verdict import verify_segment
 from witseal.store import keys, notaries, segments
 from witseal.store.checkpoints import Kept, signing_lock
 from witseal.store.layout import CLOSED_MARK, IMPORTED_SEGMENT, DataDir, is_segment_name
-from witseal.store.reading import Progress, snapshot
+from witseal.store.reading import Progress, view_chain
 
 BATCH_BYTES = 2**22
 HEARTBEAT_SECONDS = 300
@@ -122,7 +122,9 @@ class Pusher:
             self._collector = RemoteCollector(self._data_dir, enrollment.url, enrollment.collector_key)
         identity = keys.signer(self._data_dir).identity
         origins = {name: self._origin(identity.first_key, name) for name in self._chain_names()}
-        report = Report(signer=vars(identity), origins=list(filter(None, origins.values())), content=enrollment.content)
+        report = MachineReport(
+            signer=vars(identity), origins=list(filter(None, origins.values())), content=enrollment.content
+        )
         holdings = self._collector.call(protocol.STATUS, report.encoded(), Holdings)
         outcomes, packs = [], set(holdings.packs)
         for name, origin in origins.items():
@@ -141,7 +143,7 @@ class Pusher:
             self._collector.call(protocol.STATUS, report.encoded(), Holdings)
         return outcomes
 
-    def _try_chain(self, name: str, origin: str, known: Held, packs: set[str], report: Report) -> Outcome:
+    def _try_chain(self, name: str, origin: str, known: Held, packs: set[str], report: MachineReport) -> Outcome:
         outcome, why = Outcome(name, held=known.size), None
         try:
             changed = self._push_chain(outcome, origin, known, packs)
@@ -168,7 +170,7 @@ class Pusher:
             self._failures[name, origin] = time.monotonic(), outcome
         return replace(outcome, sent=self._sent.get(origin, 0))
 
-    def _with_verdict(self, outcome: Outcome, origin: str | None, report: Report) -> Outcome:
+    def _with_verdict(self, outcome: Outcome, origin: str | None, report: MachineReport) -> Outcome:
         """Signing reads only a chain's end, and nothing of one that is pushed already. So this reads all of it."""
         if origin is None or CLOSED_MARK in outcome.segment or outcome.problem:
             return outcome
@@ -184,14 +186,14 @@ class Pusher:
     def _fault_of(self, segment: str) -> str | None:
         """What `witseal verify` would find, in the closed chains too."""
         try:
-            with snapshot(self._data_dir, segment) as chain:
+            with view_chain(self._data_dir, segment) as chain:
                 verdict = verify_segment(chain, progress=self.progress)
         except InputError:
             return None  # Nothing is recorded in it.
         at = "" if verdict.first_bad_sequence is None else f" at sequence {verdict.first_bad_sequence}"
         return None if verdict.valid else f"it is INVALID{at}: {verdict.reason}"[:1000]
 
-    def _lost_chains(self, holdings: Holdings, first_key: str, report: Report) -> list[Outcome]:
+    def _lost_chains(self, holdings: Holdings, first_key: str, report: MachineReport) -> list[Outcome]:
         """The segments that were pushed, and of which neither chain nor head is here."""
         here = {Origin.parse(origin).segment_tag for origin in report.origins}
         lost = {held.segment: held.size for held in holdings.chains.values() if is_segment_name(held.segment)}
@@ -202,7 +204,7 @@ class Pusher:
         ]
 
     def _origin(self, first_key: str, name: str) -> str | None:
-        with snapshot(self._data_dir, name) as chain:
+        with view_chain(self._data_dir, name) as chain:
             segment = name.partition(CLOSED_MARK)[0]
             return None if chain.is_v01 else str(Origin.of(first_key, segment, segments.generation(chain)))
 
@@ -217,7 +219,7 @@ class Pusher:
             if known.size:
                 raise EvidenceError("its events are gone") from None
             return []  # Nothing is recorded in it yet.
-        with snapshot(self._data_dir, name) as chain:
+        with view_chain(self._data_dir, name) as chain:
             if signed.checkpoint.origin != origin or segments.generation(chain) != Origin.parse(origin).generation:
                 raise RefusedError("stale", "the segment was rotated during the push")
             batcher = Batcher(chain, set(packs), self.enrollment.content, lambda: self._batch_bytes)
@@ -232,7 +234,7 @@ class Pusher:
     def _is_settled(self, name: str, known: Held) -> bool:
         """Whether the collector has all of it, which spares an idle chain the signing."""
         key = keys.signer(self._data_dir).identity.key
-        with snapshot(self._data_dir, name) as chain:
+        with view_chain(self._data_dir, name) as chain:
             if not (segments.length(chain) == known.size == known.notary_size and known.key == key):
                 return False
             kept = Kept(self._data_dir, name, segments.generation(chain)).read()
@@ -258,7 +260,7 @@ class Pusher:
                 with signing_lock(self._data_dir, name):
                     signed.kept.add(signed.checkpoint.with_signatures(line))
                     # Else `doctor` would go on warning of an outage that is over.
-                    collector = notaries.Notary(self.enrollment.url, self.enrollment.collector_key)
+                    collector = notaries.ConfiguredNotary(self.enrollment.url, self.enrollment.collector_key)
                     notaries.note_try(signed.kept, collector, None)
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, column, false, fu
 from witseal.audit.filters import Filters
 from witseal.audit.finding import sequence_in
 from witseal.audit.index import Index
-from witseal.audit.index.conditions import Clause, Scope, Selection, needs_reading
+from witseal.audit.index.conditions import Clause, IndexScope, Selection, needs_reading
 from witseal.audit.index.rows import ROWS, ChangedEvent, OutOfStepError, read_row
 from witseal.audit.index.schema import AnyRow, AnySelect, events
 from witseal.audit.index.texts import NoTexts, labels_of_path
@@ -157,7 +157,7 @@ class FleetIndex(Index):
             raise EvidenceError(_OUT_OF_STEP) from None
 
 
-class _ChosenChains(Scope):
+class _ChosenChains(IndexScope):
     def __init__(self, collection: Collection) -> None:
         self._is_chosen, self._is_within = collection.holds(_fleet_column("chain")), _within(collection)
 
@@ -178,7 +178,7 @@ class _ReadOnly:
 
 
 class _Texts(NoTexts):
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: IndexScope) -> None:
         self._scope = scope
 
     def narrow(self, connection: Connection, query: AnySelect, filters: Filters) -> tuple[AnySelect, Any]:

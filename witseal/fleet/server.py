@@ -22,7 +22,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from witseal.errors import StorageError
 from witseal.fleet import database, ingest, limits, machines, protocol
-from witseal.fleet.limits import DEFAULT_LIMITS, Limits
+from witseal.fleet.limits import DEFAULT_LIMITS, MachineLimits
 from witseal.fleet.notary import FleetNotary
 from witseal.fleet.protocol import Credentials, LimitError, Message, RefusedError
 from witseal.fleet.watching import Watch
@@ -42,7 +42,7 @@ class Collector:
     notary: FleetNotary
     enroll_token: str | None
     watch: Watch
-    limits: Limits = DEFAULT_LIMITS
+    limits: MachineLimits = DEFAULT_LIMITS
 
     def app(self, dashboard: ASGIApp, public_url: str | None = None) -> ASGIApp:
         reports, batches = CapacityLimiter(database.POOL_SIZE), CapacityLimiter(BATCHES_AT_ONCE)

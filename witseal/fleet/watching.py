@@ -13,7 +13,7 @@ from hashlib import sha256
 from sqlalchemy import Connection, Engine, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from witseal.alerts.messages import Destination, Message, destinations_in
+from witseal.alerts.messages import AlertMessage, Destination, destinations_in
 from witseal.alerts.outbox import Outbox
 from witseal.alerts.rules import message
 from witseal.errors import StorageError
@@ -71,7 +71,7 @@ class Watch:
 
     def _purge_old_content(self) -> None:
         """A long purge goes on in the next round, so that no alert waits for it."""
-        deadline, old = time.monotonic() + _PURGING_SECONDS, contents.Choice(older_than_ms=self._keep_content_ms)
+        deadline, old = time.monotonic() + _PURGING_SECONDS, contents.ContentChoice(older_than_ms=self._keep_content_ms)
         if all(time.monotonic() < deadline for _ in contents.purge(self._engine, old, "its retention period ended")):
             self._purge_at = time.monotonic() + _PURGE_EVERY_SECONDS
 
@@ -98,7 +98,7 @@ def _deliver(outbox: Outbox, destination: Destination, deadline: float) -> None:
             _log.error("an alert did not reach the %s: %s", destination, outbox.problem)
 
 
-def _message(alert: str, incident: incidents.Incident) -> Message:
+def _message(alert: str, incident: incidents.Incident) -> AlertMessage:
     lines = [
         f"{incident['kind']} of the machine {incident['machine']}",
         incident["reason"],

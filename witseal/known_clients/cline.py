@@ -19,7 +19,7 @@ from witseal.known_clients.dialect import (
     TURN_END,
     Dialect,
     Fields,
-    Report,
+    ReportedEnding,
 )
 from witseal.known_clients.transcript_tail import tail
 from witseal.known_clients.values import as_exit_code, text_at, text_of, text_under, unpacked
@@ -139,7 +139,7 @@ class _Dialect(Dialect):
             return next(filter(None, map(typed_text, texts)), None)
         return None
 
-    def read_report(self, response: Any, is_shell: bool, report: Report) -> bool:
+    def read_report(self, response: Any, is_shell: bool, report: ReportedEnding) -> bool:
         results = response if isinstance(response, list) else [response]
         if not (results and all(isinstance(each, dict) and "query" in each for each in results)):
             return False

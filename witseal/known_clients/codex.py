@@ -28,7 +28,7 @@ from witseal.known_clients.dialect import (
     Dialect,
     Fields,
     Masked,
-    Report,
+    ReportedEnding,
 )
 from witseal.known_clients.transcript_tail import MAX_TRANSCRIPT_BYTES, tail
 from witseal.known_clients.values import as_exit_code, as_seconds, text_under, without_binary
@@ -72,7 +72,7 @@ class _Dialect(Dialect):
         # It writes the input of its `Bash` itself, so a key there is never one that it ignores.
         return ("workdir",)
 
-    def complete_report(self, fields: Fields, report: Report) -> None:
+    def complete_report(self, fields: Fields, report: ReportedEnding) -> None:
         """It sends the same payload for a command that failed as for one that did not."""
         call_id = text_under(fields, "tool_use_id")
         if not (call_id and (record := _command_record(text_under(fields, "transcript_path"), call_id))):

@@ -36,7 +36,7 @@ from witseal.known_clients.dialect import (
     Dialect,
     Fields,
     Masked,
-    Report,
+    ReportedEnding,
     Speaker,
 )
 from witseal.known_clients.transcript_tail import MAX_TRANSCRIPT_BYTES, rows_naming_a_model, tail
@@ -146,7 +146,7 @@ class _Dialect(Dialect):
             verb.istitle() and verb.isalpha() and noun[:1].isupper() and noun.isalpha() for verb, _, noun in names
         )
 
-    def read_report(self, response: Any, is_shell: bool, report: Report) -> bool:
+    def read_report(self, response: Any, is_shell: bool, report: ReportedEnding) -> bool:
         if not isinstance(response, dict):
             return False
         if not (("resultType" in response and "content" not in response) or "result_type" in response):

@@ -27,7 +27,7 @@ class Speaker(NamedTuple):
     subagent: str | None = None  # Only one that the payload does not name.
 
 
-class Report:
+class ReportedEnding:
     """How a call ended, as far as its client says. The fields are those of a `Completion`, with any JSON as output."""
 
     stdout: Any = None
@@ -138,11 +138,11 @@ class Dialect:
         """For a shell tool whose name does not say so."""
         return False
 
-    def read_report(self, response: Any, is_shell: bool, report: Report) -> bool:
+    def read_report(self, response: Any, is_shell: bool, report: ReportedEnding) -> bool:
         """Fill in the report from a response of the client's own form. False for any other."""
         return False
 
-    def read_failed_command(self, told: str, report: Report) -> bool:
+    def read_failed_command(self, told: str, report: ReportedEnding) -> bool:
         """The same for the text with which it reports that a shell command failed."""
         first_line, _, output = told.partition("\n")
         if (
@@ -163,7 +163,7 @@ class Dialect:
         """A payload for each call that has failed since the last event, where no event says so."""
         return []
 
-    def complete_report(self, fields: Fields, report: Report) -> None:
+    def complete_report(self, fields: Fields, report: ReportedEnding) -> None:
         """For a shell command whose payload has no exit code."""
 
     def speaker(self, fields: Fields, phase: str, home: str, environment: Mapping[str, str]) -> Speaker:

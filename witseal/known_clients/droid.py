@@ -19,7 +19,7 @@ from witseal.known_clients.description import (
     Switch,
     is_true,
 )
-from witseal.known_clients.dialect import COMMON_EVENTS, Dialect, Fields, Report, Speaker
+from witseal.known_clients.dialect import COMMON_EVENTS, Dialect, Fields, ReportedEnding, Speaker
 from witseal.known_clients.transcript_tail import MAX_TRANSCRIPT_BYTES, tail
 from witseal.known_clients.values import as_exit_code, text_of, text_under
 
@@ -121,14 +121,14 @@ class _Dialect(Dialect):
                 ]
         return []
 
-    def read_report(self, response: Any, is_shell: bool, report: Report) -> bool:
+    def read_report(self, response: Any, is_shell: bool, report: ReportedEnding) -> bool:
         if not (is_shell and isinstance(response, str)):
             return False
         if not self.read_failed_command(response, report):
             report.stdout, report.later_output_unrecorded = response, True  # It went to the background.
         return True
 
-    def read_failed_command(self, told: str, report: Report) -> bool:
+    def read_failed_command(self, told: str, report: ReportedEnding) -> bool:
         start = told.rfind("[Process exited with code ")
         if start < 0 or not (ending := _ENDING.match(told, start)):
             return False

@@ -36,7 +36,7 @@ from witseal.known_clients.dialect import (
     Dialect,
     Fields,
     Masked,
-    Report,
+    ReportedEnding,
     Speaker,
 )
 from witseal.known_clients.transcript_tail import rows_naming_a_model
@@ -92,7 +92,7 @@ class _Dialect(Dialect):
     }
     directory_keys = {"runshellcommand": ("dir_path",)}
 
-    def read_report(self, response: Any, is_shell: bool, report: Report) -> bool:
+    def read_report(self, response: Any, is_shell: bool, report: ReportedEnding) -> bool:
         if not (isinstance(response, dict) and "llmContent" in response):
             return False
         text = text_of(response["llmContent"])
@@ -130,7 +130,7 @@ class _Dialect(Dialect):
         return {"decision": "deny", "reason": "\n".join([masked.note, ONLY_LOOKS_FAILED, text])}
 
 
-def _shell_output(text: str, shown: Any, report: Report) -> str:
+def _shell_output(text: str, shown: Any, report: ReportedEnding) -> str:
     # A command's own output comes after "Output: ", so it cannot pass for one of these.
     report.later_output_unrecorded = text.startswith(_IN_BACKGROUND)
     report.timed_out = text.startswith("Command was automatically cancelled")

@@ -3,7 +3,16 @@
 from typing import Any
 
 from witseal.known_clients.description import Client, CommandVariables, Guarded, HookStyle, Running, ServerForm
-from witseal.known_clients.dialect import COMMON_EVENTS, FAILURE, INTERRUPTED, TURN_END, Dialect, Fields, Masked, Report
+from witseal.known_clients.dialect import (
+    COMMON_EVENTS,
+    FAILURE,
+    INTERRUPTED,
+    TURN_END,
+    Dialect,
+    Fields,
+    Masked,
+    ReportedEnding,
+)
 from witseal.known_clients.values import as_exit_code, text_under, without_binary
 
 _TOOLS = {
@@ -42,7 +51,7 @@ class _Dialect(Dialect):
         server, found, name = tool.partition("_")
         return (server, name) if found and tool not in _OWN_NAMES else None
 
-    def read_report(self, response: Any, is_shell: bool, report: Report) -> bool:
+    def read_report(self, response: Any, is_shell: bool, report: ReportedEnding) -> bool:
         if not (isinstance(response, dict) and "output" in response):
             return False
         report.stdout = response["output"]

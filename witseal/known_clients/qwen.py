@@ -28,7 +28,7 @@ from witseal.known_clients.dialect import (
     Dialect,
     Fields,
     Masked,
-    Report,
+    ReportedEnding,
     Speaker,
 )
 from witseal.known_clients.transcript_tail import rows_naming_a_model
@@ -84,7 +84,7 @@ class _Dialect(Dialect):
     def is_continuation(self, fields: Fields) -> bool:
         return "submitted_prompt" not in fields
 
-    def read_report(self, response: Any, is_shell: bool, report: Report) -> bool:
+    def read_report(self, response: Any, is_shell: bool, report: ReportedEnding) -> bool:
         if not (isinstance(response, dict) and "llmContent" in response):
             return False
         text = text_of(response["llmContent"])
@@ -92,7 +92,7 @@ class _Dialect(Dialect):
             report.stdout, report.later_output_unrecorded = text, is_shell  # A command went to the background.
         return True
 
-    def read_failed_command(self, told: str, report: Report) -> bool:
+    def read_failed_command(self, told: str, report: ReportedEnding) -> bool:
         """The client's own lines follow the output, so only the last such lines count."""
         opening, endings = _OPENING.search(told), list(_ENDING.finditer(told))
         if not (opening and endings):

@@ -16,7 +16,7 @@ from witseal.recorder.actions import Action
 from witseal.recorder.announced import announced_intent
 from witseal.settings.settings import Settings
 from witseal.store import segments
-from witseal.store.reading import Snapshot, snapshot
+from witseal.store.reading import ChainView, view_chain
 from witseal.wording import describe_event
 
 MAX_SEARCHED_EVENTS = 100_000
@@ -43,11 +43,11 @@ def checked(request: Request, tool: str, action: Action) -> ActionEvent:
     return request.recorder.check(replace(request.caller, session=session_of(request, tool)), action)
 
 
-def chain_of(request: Request) -> Snapshot:
-    return snapshot(request.recorder.data_dir, request.recorder.settings.segment)
+def chain_of(request: Request) -> ChainView:
+    return view_chain(request.recorder.data_dir, request.recorder.settings.segment)
 
 
-def recorded_actions(chain: Snapshot, session: str | None) -> Iterator[ActionEvent]:
+def recorded_actions(chain: ChainView, session: str | None) -> Iterator[ActionEvent]:
     """The actions' events, newest first and on into the closed chains, each checked against its own hash."""
     cue = b"" if session is None else b'"session_id":' + canonical(session)
     lines = (line for line in _searched_lines(chain) if cue in line)
@@ -56,12 +56,12 @@ def recorded_actions(chain: Snapshot, session: str | None) -> Iterator[ActionEve
     return (each for each in actions if each.run_id == Settings.run.run_id) if Settings.run else actions
 
 
-def session_named(chain: Snapshot, typed: str) -> str:
+def session_named(chain: ChainView, typed: str) -> str:
     """Raises InputError unless it stands for one session among the events that are searched."""
     return resolve_sessions([escape_bytes(typed)], sessions_in(_searched_lines(chain)))[0]
 
 
-def searches_everything(chain: Snapshot) -> bool:
+def searches_everything(chain: ChainView) -> bool:
     chains, events = Chains(chain), segments.length(chain)
     for name in chains.closed:
         with chains.read_closed(name) as closed:
@@ -69,7 +69,7 @@ def searches_everything(chain: Snapshot) -> bool:
     return events <= MAX_SEARCHED_EVENTS and not chains.gaps()
 
 
-def _searched_lines(chain: Snapshot) -> Iterator[bytes]:
+def _searched_lines(chain: ChainView) -> Iterator[bytes]:
     return islice(LiveSource(chain).lines_backward(), MAX_SEARCHED_EVENTS)
 
 

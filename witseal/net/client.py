@@ -24,7 +24,7 @@ class NoAnswerError(InputError):
     """A server could not be reached, or said something that settles nothing."""
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     text: str
     retry_after: str
@@ -58,10 +58,10 @@ def new_client(only_for: str | None = None, socket_path: str | None = None) -> h
 
 def request(
     url: str, body: bytes | None, headers: Mapping[str, str], most_bytes: int, seconds: float | None = None
-) -> Reply:
+) -> HttpReply:
     """POST the body, or GET if there is none, and read at most `most_bytes` of the reply. Raises NoAnswerError."""
     status, content, retry_after = request_bytes(url, body, headers, most_bytes, seconds)
-    return Reply(status, content.decode(errors="replace"), retry_after)
+    return HttpReply(status, content.decode(errors="replace"), retry_after)
 
 
 def request_bytes(

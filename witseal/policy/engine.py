@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from witseal.evidence.typed.actions import ClassifiedIntent, Decision, DecisionOutcome, Intent, Part, ShellCommand
-from witseal.policy.findings import Finding
+from witseal.policy.findings import RuleFinding
 from witseal.policy.matching import Subject, matches
 from witseal.policy.safeguards import sandbox_for
 from witseal.policy.schema import Pack, Rule
@@ -43,7 +43,7 @@ def decide(packs: Sequence[Pack], classified: ClassifiedIntent, agent: str) -> D
     """What the rules without memory decide. It needs at least one pack, and `classified` and `agent` escaped."""
     found = list(_all_findings(packs, classified, agent))
     deciding = [each for each in found if each.decides]
-    strictest = max(deciding, key=Finding.weight, default=None)
+    strictest = max(deciding, key=RuleFinding.weight, default=None)
     rule, outcome = (strictest.rule, strictest.outcome) if strictest else (None, "allow")
     is_command = isinstance(classified.intent, ShellCommand)
     # An approval given to one rule must not cover a part that another rule, or a default (None), asks about.
@@ -61,7 +61,7 @@ def decide(packs: Sequence[Pack], classified: ClassifiedIntent, agent: str) -> D
     )
 
 
-def _by_default(finding: Finding | None) -> str:
+def _by_default(finding: RuleFinding | None) -> str:
     if finding is None:
         return "the workspace's policy has nothing against it, and no other pack is active"
     whose = "the workspace's policy" if finding.pack.standing else finding.pack.pack_id
@@ -75,12 +75,12 @@ def without_packs(outcome: DecisionOutcome, reason: str, failure: str | None = N
     )
 
 
-def findings(packs: Sequence[Pack], classified: ClassifiedIntent, agent: str) -> Iterator[Finding]:
+def findings(packs: Sequence[Pack], classified: ClassifiedIntent, agent: str) -> Iterator[RuleFinding]:
     """What the packs say of each part, and then of the action as a whole."""
     return (each for each in _all_findings(packs, classified, agent) if each.decides)
 
 
-def _all_findings(packs: Sequence[Pack], classified: ClassifiedIntent, agent: str) -> Iterator[Finding]:
+def _all_findings(packs: Sequence[Pack], classified: ClassifiedIntent, agent: str) -> Iterator[RuleFinding]:
     subjects, wholes = part_subjects(classified, agent), whole_subjects(classified, agent)
     own = [pack for pack in packs if pack.standing is None]
     teams = [_quick_enough(pack, subjects, wholes) for pack in packs if pack.standing]
@@ -94,16 +94,16 @@ def _all_findings(packs: Sequence[Pack], classified: ClassifiedIntent, agent: st
     for pack in (*own, *teams) if wholes else ():
         for rule in pack.rules:
             if matches_whole(rule, wholes) and not any(rule_matches(rule, each) for each in subjects):
-                yield Finding(pack, rule, None)
+                yield RuleFinding(pack, rule, None)
 
 
-def _on_part(packs: Sequence[Pack], subject: Subject, index: int) -> list[Finding]:
-    matched = [Finding(pack, rule, index) for pack in packs if (rule := _first_match(pack, subject))]
+def _on_part(packs: Sequence[Pack], subject: Subject, index: int) -> list[RuleFinding]:
+    matched = [RuleFinding(pack, rule, index) for pack in packs if (rule := _first_match(pack, subject))]
     # A default speaks of the task that was asked for, and not of each command in its definition.
-    return matched or [Finding(pack, None, index) for pack in packs if not subject.part.defined_in]
+    return matched or [RuleFinding(pack, None, index) for pack in packs if not subject.part.defined_in]
 
 
-def _lift(found: Sequence[Finding], allowing: Finding, subject: Subject) -> bool:
+def _lift(found: Sequence[RuleFinding], allowing: RuleFinding, subject: Subject) -> bool:
     """Let a trusted rule that allows a part answer the user's questions and defaults. Returns whether it may."""
     part, stake = subject.part, subject.stake
     risks_unsaved_work = stake is not None and stake.unsaved_work != "none"

@@ -8,7 +8,7 @@ from witseal.policy.schema import Pack, Rule
 
 
 @dataclass(slots=True)
-class Finding:
+class RuleFinding:
     pack: Pack
     rule: Rule | None  # None for the pack's default.
     part: int | None  # None for the action as a whole.

@@ -14,7 +14,7 @@ GRAVE_TAGS = ("credentials", "deletes", "environment", "installs", "privilege", 
 _MAX_NAMES = 200  # Of one habit's hosts, paths or folders. The commonest are kept, so that no rule widens.
 
 
-class Limits(NamedTuple):
+class HabitLimits(NamedTuple):
     """What a habit is held to, besides its name and its places."""
 
     risk_class: str
@@ -40,7 +40,7 @@ class Habit:
     paths: Counter[str] = field(default_factory=Counter)
     folders: Counter[str] = field(default_factory=Counter)
 
-    def learn(self, kind: ActionKind, limits: Limits) -> None:
+    def learn(self, kind: ActionKind, limits: HabitLimits) -> None:
         self.times += 1
         self.hosts.update(kind.hosts or ())
         if limits.is_held_to_paths:
@@ -53,11 +53,11 @@ class Habit:
         return tuple(tuple(sorted(name for name, _ in each.most_common(_MAX_NAMES))) for each in counts)
 
 
-def limits_of(kind: ActionKind) -> Limits:
+def limits_of(kind: ActionKind) -> HabitLimits:
     is_c3 = kind.risk_class == "C3"
     touches = kind.action_type.startswith("file_") or any(tag in kind.tags for tag in TOUCHING_TAGS)
     grave = tuple(tag for tag in GRAVE_TAGS if tag in kind.tags)
-    return Limits(max(kind.risk_class, "C2"), not kind.understood, grave, is_c3, is_c3 and touches)
+    return HabitLimits(max(kind.risk_class, "C2"), not kind.understood, grave, is_c3, is_c3 and touches)
 
 
 def name_of(kind: ActionKind) -> Name:
@@ -68,6 +68,6 @@ def name_of(kind: ActionKind) -> Name:
     return Name(kind.action_type, kind.program or tool or "", args, bool(kind.exact))
 
 
-def is_everyday(limits: Limits) -> bool:
+def is_everyday(limits: HabitLimits) -> bool:
     """Whether WitSeal knows what such a part does, and that stays near the workspace."""
     return limits.risk_class == "C2" and not limits.is_unknown and set(limits.grave_tags) <= {"deletes"}

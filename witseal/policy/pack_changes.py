@@ -9,7 +9,7 @@ from witseal.policy.schema import MemoryRule, Pack, Rule
 _DECIDE_NOTHING = ("reason", "suggestion", "examples")
 
 
-class Change(msgspec.Struct, frozen=True):
+class PackChange(msgspec.Struct, frozen=True):
     what: str  # Such as "dropped the denial no-push". It holds a rule's id, which may be a stranger's text.
     may_loosen: bool
     before: Any = None  # The JSON of the rule, without what decides nothing.
@@ -21,26 +21,28 @@ def terms_of(rule: Rule | MemoryRule) -> dict[str, Any]:
     return {key: value for key, value in msgspec.to_builtins(rule).items() if key not in (*_DECIDE_NOTHING, "id")}
 
 
-def changes(before: Pack | None, after: Pack | None) -> list[Change]:
+def changes(before: Pack | None, after: Pack | None) -> list[PackChange]:
     """Those that may loosen come first. A missing pack counts as one with no rules."""
     old, new = _by_id(before), _by_id(after)
     found = []
     for key in {**old, **new}:
         was, now = old.get(key), new.get(key)
         if was and not now:
-            found.append(Change(f"dropped {_name(was)}", _restricts(was), before=terms_of(was)))
+            found.append(PackChange(f"dropped {_name(was)}", _restricts(was), before=terms_of(was)))
         elif now and not was:
-            found.append(Change(f"added {_name(now)}", not _restricts(now) or _opens_paths(now), after=terms_of(now)))
+            found.append(
+                PackChange(f"added {_name(now)}", not _restricts(now) or _opens_paths(now), after=terms_of(now))
+            )
         elif was and now and terms_of(was) != terms_of(now):
-            found.append(Change(f"changed {_name(was)}", True, terms_of(was), terms_of(now)))
+            found.append(PackChange(f"changed {_name(was)}", True, terms_of(was), terms_of(now)))
         elif was and now and (was.reason, was.suggestion) != (now.reason, now.suggestion):
-            found.append(Change(f"reworded {_name(was)}", False, _words(was), _words(now)))
+            found.append(PackChange(f"reworded {_name(was)}", False, _words(was), _words(now)))
     if [key for key in old if key in new] != [key for key in new if key in old]:
-        found.append(Change("put the rules in another order", True))
+        found.append(PackChange("put the rules in another order", True))
     old_default, new_default = (pack.default if pack else "allow" for pack in (before, after))
     if old_default != new_default:
         is_looser = new_default == "allow" or old_default == "deny"
-        found.append(Change(f"changed the default from {old_default} to {new_default}", is_looser))
+        found.append(PackChange(f"changed the default from {old_default} to {new_default}", is_looser))
     return sorted(found, key=lambda change: not change.may_loosen)
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from witseal.evidence.typed.actions import Part, Sandbox
-from witseal.policy.findings import Finding
+from witseal.policy.findings import RuleFinding
 from witseal.policy.schema import SandboxRequest
 
 # A command with one of these may use a wider sandbox for more than its line shows.
 _FAR_REACHING = frozenset(("credentials", "hidden-code", "installs", "network"))
 
 
-def sandbox_for(found: Sequence[Finding], parts: Sequence[Part]) -> Sandbox | None:
+def sandbox_for(found: Sequence[RuleFinding], parts: Sequence[Part]) -> Sandbox | None:
     """None unless a rule asks for confinement. One part that does gets it for the whole line.
 
     A workspace's pack narrows the sandbox of the user's packs. Where they ask for none, it opens paths only if trusted.
@@ -23,7 +23,7 @@ def sandbox_for(found: Sequence[Finding], parts: Sequence[Part]) -> Sandbox | No
     return sandbox
 
 
-def _asked_by(found: Sequence[Finding], parts: Sequence[Part]) -> Sandbox | None:
+def _asked_by(found: Sequence[RuleFinding], parts: Sequence[Part]) -> Sandbox | None:
     """A line has one sandbox, so it is given only the access that every part which could misuse it was given."""
     requests = [
         (finding.part, SandboxRequest() if asked is True else asked)

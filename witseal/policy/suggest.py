@@ -11,7 +11,7 @@ from witseal.evidence.events import RISK_CLASSES
 from witseal.evidence.typed.actions import ClassifiedIntent
 from witseal.patterns.syntax import escape
 from witseal.plurals import count
-from witseal.policy.habits import GRAVE_TAGS, Habit, Limits, Name, is_everyday, limits_of, name_of
+from witseal.policy.habits import GRAVE_TAGS, Habit, HabitLimits, Name, is_everyday, limits_of, name_of
 from witseal.policy.kinds import CODE_TAGS, EVALUATES, TAKES_CODE, NoKindError, kind_of, may_evaluate
 from witseal.policy.matching import Subject, matches
 from witseal.policy.schema import POLICY_SCHEMA, Match
@@ -24,7 +24,7 @@ VARIED = 12  # After so many kinds of everyday work, the next day is sure to bri
 
 _NEVER_LEARNT = ("evidence", "sends-secret", "shows-credentials")
 _MAX_NAMES_IN_AN_ID = 3
-_DOWNLOADING = Limits("C3", False, (), True, False)  # Whoever pushes to a remote, or pulls from it, also fetches.
+_DOWNLOADING = HabitLimits("C3", False, (), True, False)  # Whoever pushes to a remote, or pulls from it, also fetches.
 _RUNS_A_STRAY_FILE = "(^[^ ]+| run( -[^ ]+)*) (-$|/|[.][.]/)| (/private)?(/var)?/tmp/| -$| - "
 _ALLOW_READING = {
     "id": "allow-reading",
@@ -55,7 +55,7 @@ class Suggester:
     def __init__(self, protections: Mapping[str, Any]) -> None:
         self.actions = 0
         self._protections = protections
-        self._habits: defaultdict[tuple[Limits, Name], Habit] = defaultdict(Habit)
+        self._habits: defaultdict[tuple[HabitLimits, Name], Habit] = defaultdict(Habit)
 
     def learn(self, classified: ClassifiedIntent) -> None:
         """Nothing is learnt from a line that holds a C4, since the rest of it may have served that."""
@@ -76,7 +76,7 @@ class Suggester:
 
     def pack(self, pack_id: str) -> Json:
         commonest = sorted(self._habits.items(), key=lambda item: -item[1].times)[:MAX_HABITS]
-        groups: defaultdict[tuple[Limits, tuple[Words, ...]], Counter[Name]] = defaultdict(Counter)
+        groups: defaultdict[tuple[HabitLimits, tuple[Words, ...]], Counter[Name]] = defaultdict(Counter)
         for (limits, name), habit in commonest:
             groups[limits, habit.places()][name] = habit.times
         learnt = [_rule(limits, places, names) for (limits, places), names in sorted(groups.items())]
@@ -139,7 +139,7 @@ def _with_unique_ids(rules: Iterable[Mapping[str, Any]]) -> Iterator[Json]:
         yield {**rule, "id": name if seen[name] == 1 else f"{name}-{seen[name]}"}
 
 
-def _rule(limits: Limits, places: tuple[Words, ...], names: Counter[Name]) -> Json:
+def _rule(limits: HabitLimits, places: tuple[Words, ...], names: Counter[Name]) -> Json:
     hosts, paths, folders = places
     choices = _choices(sorted(names), in_any_folder=not limits.is_unknown)
     match: Json = dict(choices[0]) if len(choices) == 1 else {"any_of": choices}

@@ -11,7 +11,7 @@ from witseal.evidence.typed.events import ActionEvent
 from witseal.recorder.actions import Action
 from witseal.recorder.judging import Ruling
 from witseal.recorder.routes import OwnRun
-from witseal.store.calls import Entry, Journal, has_journals
+from witseal.store.calls import Journal, JournalEntry, has_journals
 from witseal.store.chain import Appender, ChainLock
 from witseal.store.digests import keyed_digest
 from witseal.store.layout import DataDir
@@ -56,7 +56,7 @@ class ServedCall(OwnRun):
         )
 
 
-def announce(chain: ChainLock, entry: Entry, link: object, action: Action) -> None:
+def announce(chain: ChainLock, entry: JournalEntry, link: object, action: Action) -> None:
     """Let a server of ours find the intent that a hook is about to record."""
     link_digest, action_digest = (keyed_digest(chain.data_dir, each) for each in (link, action.identity()))
     Journal(chain, _JOURNAL).add(replace(entry, link=link_digest, action=action_digest))
@@ -75,7 +75,7 @@ def announced_intent(data_dir: DataDir, segment: str, link: object) -> ActionEve
         return next((intent for _, intent in _open_intents(chain, link)), None)
 
 
-def _open_intents(chain: ChainLock, link: object) -> list[tuple[Entry, ActionEvent]]:
+def _open_intents(chain: ChainLock, link: object) -> list[tuple[JournalEntry, ActionEvent]]:
     """Those that were announced under this link, newest first."""
     journal = Journal(chain, _JOURNAL)
     if not journal.exists():

@@ -48,7 +48,7 @@ class Description:
         return with_escaped_bytes(decision)
 
 
-class Surroundings:
+class DiskReader:
     """What describing an action reads from the disk. This one looks anew each time."""
 
     def places(self, caller: Caller, action: Action, data_dir: DataDir) -> Places:
@@ -58,14 +58,12 @@ class Surroundings:
         return workspace_secrets(cwd, workspace, searched)
 
 
-_AS_THEY_ARE_NOW = Surroundings()
+_AS_THEY_ARE_NOW = DiskReader()
 
 
-def describe(
-    caller: Caller, action: Action, data_dir: DataDir, surroundings: Surroundings = _AS_THEY_ARE_NOW
-) -> Description:
+def describe(caller: Caller, action: Action, data_dir: DataDir, disk: DiskReader = _AS_THEY_ARE_NOW) -> Description:
     """An action that cannot be classified is described all the same, so that it can be denied and recorded."""
-    places = surroundings.places(caller, action, data_dir)
+    places = disk.places(caller, action, data_dir)
     try:
         assessment = action.assess(places)
         real, failure = classified_intent(action.intent, assessment, places.workspace), None
@@ -74,7 +72,7 @@ def describe(
         failure = f"WitSeal could not classify this action ({type(error).__name__}: {error})"
 
     redactor, arguments_blob = caller.redactor(), None
-    if stored := surroundings.secrets(places.cwd, places.workspace, folders_searched(real)):
+    if stored := disk.secrets(places.cwd, places.workspace, folders_searched(real)):
         redactor.learn_stored(stored, visible_words(real.parts, action.intent.cwd))
     _learn_written_secrets(action, real.parts, places, redactor)
     if isinstance(action.intent, ToolCall):

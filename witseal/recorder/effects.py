@@ -35,7 +35,7 @@ from witseal.workspace.change_lists import Change, ChangeList, Entry, save_chang
 from witseal.workspace.content_store import ContentStore
 from witseal.workspace.scope import Scope, scope_of
 from witseal.workspace.stated_edits import own_changes
-from witseal.workspace.tracking import Comparison, Surroundings, Tracker
+from witseal.workspace.tracking import Comparison, Tracker, TrackingOptions
 from witseal.workspace.warm import Warm
 
 SECONDS = 3
@@ -143,7 +143,7 @@ class EffectsRecorder:
         places: Places,
         *,
         in_haste: bool = False,
-    ) -> Surroundings:
+    ) -> TrackingOptions:
         seconds: float = (
             SECONDS_IF_DESTRUCTIVE if (scope.is_destructive or scope.enters_skipped) and not in_haste else SECONDS
         )
@@ -152,7 +152,7 @@ class EffectsRecorder:
         disk = os.statvfs(self._data_dir.root)
         free = (disk.f_bavail - min(_KEPT_FREE_BYTES // disk.f_frsize, disk.f_blocks // 10)) * disk.f_frsize
         half = self._settings.config.snapshots.max_bytes // 2
-        return Surroundings(
+        return TrackingOptions(
             store=store,
             notes=notes.Notes(self._data_dir, store),
             data_dir=places.data_dir,

@@ -34,7 +34,7 @@ ANSWER_SECONDS = 300
 REQUEST_SECONDS = 3600
 
 
-class Claim(msgspec.Struct, frozen=True):
+class GrantUse(msgspec.Struct, frozen=True):
     """Where the intent that uses a grant is about to be recorded. A grant outlives a recorder that dies just then."""
 
     segment: str
@@ -59,7 +59,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Who answered, and when.
     principal: Principal | None = None
     answered_at: str | None = None
-    claim: Claim | None = None
+    claim: GrantUse | None = None
 
     def as_json(self) -> Any:
         return msgspec.to_builtins(self)
@@ -139,7 +139,7 @@ def take_answer(chain: Appender, question: Question) -> Request | None:
             _remove(path)
             return None
         if request.state == GRANTED:
-            _write(path, replace(request, claim=Claim(chain.segment, chain.last_hash)))
+            _write(path, replace(request, claim=GrantUse(chain.segment, chain.last_hash)))
     return request
 
 
@@ -166,7 +166,7 @@ def remove_used_grant(data_dir: DataDir, action: Action) -> None:
             _remove(path)
 
 
-def _was_never_used(request_id: str, claim: Claim, chain: Appender) -> bool:
+def _was_never_used(request_id: str, claim: GrantUse, chain: Appender) -> bool:
     """Whether its claimant died before recording the intent. That is known only for the chain whose lock we hold."""
     if claim.segment != chain.segment:
         return False

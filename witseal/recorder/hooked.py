@@ -24,7 +24,7 @@ from witseal.recorder.announced import announce
 from witseal.recorder.judging import Ruling
 from witseal.recorder.routes import Route
 from witseal.store import calls
-from witseal.store.calls import Entry, Journal, short_digest
+from witseal.store.calls import Journal, JournalEntry, short_digest
 from witseal.store.chain import Appender
 from witseal.store.digests import keyed_digest
 from witseal.store.intents import TracedAction
@@ -72,7 +72,7 @@ class HookedSession(msgspec.Struct, frozen=True):
 class _Match(msgspec.Struct, frozen=True):
     """A call in the journal that may be this one, with what the chain says of it."""
 
-    entry: Entry
+    entry: JournalEntry
     traced: TracedAction
     has_same_input: bool
 
@@ -201,20 +201,22 @@ class HookedCall(Route):
     def _id_digest(self) -> str | None:
         return short_digest(self.call_id) if self.call_id else None
 
-    def _noted_in(self, entry: Entry) -> Entry:
+    def _noted_in(self, entry: JournalEntry) -> JournalEntry:
         copy = (self.hook_entry, self.stamp)
         return replace(entry, copies=entry.copies if copy in entry.copies else (*entry.copies, copy), ended=False)
 
-    def _is_certainly(self, entry: Entry) -> bool:
+    def _is_certainly(self, entry: JournalEntry) -> bool:
         return bool(entry.id and self.call_id) or (
             self.stamp is not None and (self.hook_entry, self.stamp) in entry.copies
         )
 
-    def _is_by_another_hook(self, entry: Entry) -> bool:
+    def _is_by_another_hook(self, entry: JournalEntry) -> bool:
         return all(hook_entry != self.hook_entry for hook_entry, _ in entry.copies)
 
 
-def _close_open(chain: Appender, found: list[tuple[Entry, TracedAction]], because: str, closer: Closer | None) -> None:
+def _close_open(
+    chain: Appender, found: list[tuple[JournalEntry, TracedAction]], because: str, closer: Closer | None
+) -> None:
     for _, traced in found:
         if traced.is_open:
             calls.close_as_unknown(chain, traced, because, closer)

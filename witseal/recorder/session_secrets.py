@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from witseal.recorder.actions import Action
 from witseal.recorder.caller import Caller
-from witseal.recorder.describing import Surroundings
+from witseal.recorder.describing import DiskReader
 from witseal.recorder.places import places_at
 from witseal.recorder.told_secrets import secrets_hidden
 from witseal.recorder.workspace_secrets import workspace_secrets
@@ -26,7 +26,7 @@ _MAX_SECRET_CHARACTERS = 4096
 _MAX_FOLDERS = 256
 
 
-class SessionSecrets(Surroundings):
+class SessionSecrets(DiskReader):
     """It also looks at each folder only once, since today's disk says the same of every action of the past."""
 
     def __init__(self) -> None:

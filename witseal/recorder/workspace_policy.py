@@ -10,7 +10,7 @@ from witseal.errors import InputError, PolicyError, WitsealError
 from witseal.evidence.typed.actions import ShellCommand
 from witseal.paths import within
 from witseal.plurals import count
-from witseal.policy.pack_changes import Change, changes
+from witseal.policy.pack_changes import PackChange, changes
 from witseal.policy.schema import Pack
 from witseal.policy.strangers_text import clipped
 from witseal.policy.workspace_packs import slow_rules, with_standing
@@ -55,7 +55,7 @@ class WorkspacePolicy(msgspec.Struct, frozen=True):
         seen = pack_of(self.known.seen)
         return self.trusted or (pack_of(self.known.earlier) if seen == self.pack else seen)
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[PackChange]:
         return changes(self.earlier, self.pack) if self.earlier and not self.error else []
 
     def deciding(self, *, may_loosen: bool = True) -> list[Pack]:

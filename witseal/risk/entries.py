@@ -7,7 +7,7 @@ from witseal.risk.tables import TABLE_TEXTS
 from witseal.risk.values import Unknown, matches
 
 
-class Rule:
+class TableRule:
     """`CONDITIONS => EFFECTS : REASON`. A rule that starts with + applies besides the first one that matches."""
 
     def __init__(self, line: str) -> None:
@@ -70,7 +70,7 @@ class Entry:
         self.styles = set(styles.split())
         self.stop = next((int(style[5:]) for style in self.styles if style.startswith("stop=")), None)
         lines = [line for line in lines if not line.startswith("# ")]
-        self.rules = [Rule(line) for line in lines if "=> " in line]
+        self.rules = [TableRule(line) for line in lines if "=> " in line]
         settings = {words[0]: words[1:] for line in lines if "=> " not in line and (words := line.split())}
         self.pairs = set(settings.get("pairs", ()))
         self.values = self.pairs.union(settings.get("values", ()))

@@ -1,7 +1,7 @@
 """Finds a command's entry in the tables, and applies the rules that fit its arguments."""
 
 from witseal.risk.calls import Call
-from witseal.risk.entries import PROJECT_TOOL_TABLES, Entry, Rule, find_entry
+from witseal.risk.entries import PROJECT_TOOL_TABLES, Entry, TableRule, find_entry
 from witseal.risk.handlers import secrets
 from witseal.risk.handlers.generators import guess_emptied_output
 from witseal.risk.handlers.given_code import find_given_code
@@ -123,7 +123,7 @@ class TableCall(Call):
             return True
         return words[-1] in ("--help", "-help") and not any(word.startswith("-") for word in words[:-1])
 
-    def _apply(self, rule: Rule) -> None:
+    def _apply(self, rule: TableRule) -> None:
         for effect in rule.effects:
             name, _, selector = effect.rstrip(")").partition("(")
             if name.startswith("@"):

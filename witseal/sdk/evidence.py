@@ -14,7 +14,7 @@ from witseal.evidence.verdict import Verdict
 from witseal.sealing import blocks
 from witseal.sealing.segment_verdict import verify_segment
 from witseal.settings.settings import Settings
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 
 def verify_file(
@@ -59,7 +59,7 @@ def verify_data_dir(
     settings.require_segment()
     if settings.warning:
         logging.getLogger("witseal").warning("%s", settings.warning)
-    with snapshot(settings.data_dir, settings.segment) as chain:
+    with view_chain(settings.data_dir, settings.segment) as chain:
         return _valid(verify_segment(chain, content=content, trust=trust))
 
 

@@ -14,11 +14,11 @@ from witseal.store.checkpoints import Kept
 from witseal.store.clock import now
 from witseal.store.keys import read_identity
 from witseal.store.layout import CLOSED_MARK
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 
 @dataclass
-class Answer(notaries.Standing):
+class Answer(notaries.NotaryStatus):
     """A notary's standing by its own word. If it `is_silent`, the numbers are only what is kept here."""
 
     asked_at: str = ""
@@ -35,7 +35,7 @@ def ask_notaries(settings: Settings) -> tuple[list[Answer], Trust]:
 
     Take the snapshot that is to be verified afterwards, so that no notary is ahead of it.
     """
-    with snapshot(settings.data_dir, settings.segment) as chain:
+    with view_chain(settings.data_dir, settings.segment) as chain:
         kept, identity = [] if chain.is_v01 else notaries.standings(chain), read_identity(settings.data_dir)
         if not kept:
             return [], Trust()
@@ -52,7 +52,7 @@ def ask_notaries(settings: Settings) -> tuple[list[Answer], Trust]:
 
 def with_answers(verdict: Verdict, answers: list[Answer]) -> Verdict:
     """Put the answers in the place of what the verdict says of the notaries from the files that are kept here."""
-    outdated = {str(notaries.Standing(**each)) for each in verdict.notaries}
+    outdated = {str(notaries.NotaryStatus(**each)) for each in verdict.notaries}
     notes = [*(each for each in verdict.notes if each not in outdated), *map(str, answers)]
     return replace(verdict, notes=notes, notaries=list(map(vars, answers)))
 
@@ -62,7 +62,7 @@ def _ask(
     origin: Origin | None,
     held: list[Checkpoint],
     length: int,
-    kept: notaries.Standing,
+    kept: notaries.NotaryStatus,
     *,
     with_next: bool,
 ) -> tuple[Answer, list[NamedCheckpoint]]:
@@ -83,7 +83,7 @@ def _ask(
     if any(each.checkpoint.cosigned_at(kept.key) is None for each in found):
         return replace(answer, is_silent=True, problem="its answer is not signed with the key that was added"), []
     if seen := sizes.get(kept.url):
-        with snapshot(settings.data_dir, settings.segment) as chain:  # It may have grown and been sent meanwhile.
+        with view_chain(settings.data_dir, settings.segment) as chain:  # It may have grown and been sent meanwhile.
             if seen > segments.length(chain):
                 problem = f"it says that it has cosigned {seen} events, so the chain was cut or rolled back"
                 return replace(answer, refused=True, problem=problem), found

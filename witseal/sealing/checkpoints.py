@@ -19,7 +19,7 @@ from witseal.store import keys, proving, segments
 from witseal.store.checkpoints import Kept, signing_lock
 from witseal.store.keys import Signer
 from witseal.store.layout import CLOSED_MARK, DataDir
-from witseal.store.reading import Progress, Snapshot, snapshot
+from witseal.store.reading import ChainView, Progress, view_chain
 from witseal.store.tree import DamagedTreeError
 
 # So many events that are already signed are read again. The cost is fixed, and recent events are the ones edited.
@@ -33,7 +33,7 @@ class Signed:
     signer: Signer
 
 
-def refuse_v01(chain: Snapshot) -> None:
+def refuse_v01(chain: ChainView) -> None:
     if chain.is_v01:
         raise InputError(f"{chain.path} was written by the TypeScript WitSeal; it can be sent and verified as it is")
 
@@ -41,7 +41,7 @@ def refuse_v01(chain: Snapshot) -> None:
 def chain_vkey(data_dir: DataDir, segment: str) -> str:
     """What a standard witness knows a chain by. The key is made on first need."""
     identity = keys.read_identity(data_dir) or keys.signer(data_dir).identity
-    with snapshot(data_dir, segment) as chain:
+    with view_chain(data_dir, segment) as chain:
         origin = Origin.of(identity.first_key, segment.partition(CLOSED_MARK)[0], segments.generation(chain))
     return vkey(str(origin), NOTE_KEY, identity.key)
 
@@ -51,14 +51,14 @@ def sign_chain(data_dir: DataDir, segment: str, *, full: bool = False, progress:
 
     Raises EvidenceError for a chain that is broken or contradicts an earlier checkpoint.
     """
-    with snapshot(data_dir, segment) as chain:
+    with view_chain(data_dir, segment) as chain:
         require_events(chain)
         refuse_v01(chain)
-    with signing_lock(data_dir, segment), snapshot(data_dir, segment) as chain:
+    with signing_lock(data_dir, segment), view_chain(data_dir, segment) as chain:
         return _sign(chain, keys.signer(data_dir), full, progress)
 
 
-def _sign(chain: Snapshot, signer: Signer, full: bool, progress: Progress | None) -> Signed:
+def _sign(chain: ChainView, signer: Signer, full: bool, progress: Progress | None) -> Signed:
     identity, generation = signer.identity, segments.generation(chain)
     origin = str(Origin.of(identity.first_key, chain.segment.partition(CLOSED_MARK)[0], generation))
     kept, earlier = Kept(chain.data_dir, chain.segment, generation), kept_checkpoints(chain, generation)
@@ -101,7 +101,7 @@ def _root_if_it_extends(events: ChainCheck, before: merkle.Tree, earlier: list[N
 
 def rotate_segment(data_dir: DataDir, segment: str, progress: Progress | None = None) -> RotationEvent:
     """Close a chain. The first event of the next names its last checkpoint or, if it is INVALID, its damage."""
-    with snapshot(data_dir, segment) as chain:
+    with view_chain(data_dir, segment) as chain:
         refuse_v01(chain)
         verdict = verify_live(chain, progress=progress)
     if not verdict.valid:

@@ -14,7 +14,7 @@ from witseal.evidence.trust import Trust
 from witseal.sealing.blocks import verify_file
 from witseal.sealing.segment_verdict import SegmentCheck, closed_since
 from witseal.settings.settings import Settings
-from witseal.store.reading import Progress, snapshot
+from witseal.store.reading import Progress, view_chain
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def examine(
 def _examine_segment(
     settings: Settings, filters: Filters, progress: Progress | None, trust: Trust, content: bool
 ) -> Iterator[Examination]:
-    with snapshot(settings.data_dir, settings.segment) as chain:
+    with view_chain(settings.data_dir, settings.segment) as chain:
         chains = Chains(chain)
         closed = closed_since(chains, filters.since, trust)
         check = SegmentCheck(chains, closed, trust, content, progress, filters.since, reads_events=True)

@@ -19,11 +19,11 @@ from witseal.sealing.proofs import with_sound_tree, worth_showing
 from witseal.store import keys, objects, segments
 from witseal.store.checkpoints import Kept, last_of_each_signer
 from witseal.store.clock import now
-from witseal.store.reading import Progress, Snapshot
+from witseal.store.reading import ChainView, Progress
 
 
 @dataclass(frozen=True)
-class Plan:
+class ExportPlan:
     """What is to be exported, once the chain has been verified."""
 
     sequences: range
@@ -32,7 +32,7 @@ class Plan:
     exported_at: str
 
 
-def plan_export(chain: Snapshot, start: int, end: int | None, progress: Progress | None = None) -> Plan:
+def plan_export(chain: ChainView, start: int, end: int | None, progress: Progress | None = None) -> ExportPlan:
     """Verify and sign the chain, since a package made from a cut chain would look whole."""
     require_events(chain)
     refuse_v01(chain)
@@ -44,7 +44,7 @@ def plan_export(chain: Snapshot, start: int, end: int | None, progress: Progress
     if not verdict.valid:
         bad = verdict.first_bad_sequence
         if end is not None and end < (bad or 0):
-            return Plan(range(start, end + 1), None, f"at sequence {bad}, {verdict.reason}", now())
+            return ExportPlan(range(start, end + 1), None, f"at sequence {bad}, {verdict.reason}", now())
         sound = f"`--end {bad - 1}` exports what comes before, and " if bad else ""
         raise EvidenceError(f"the chain is INVALID: {verdict.reason}. {sound}{chain.path} can be sent as it is", bad)
     last = min(verdict.events, segments.length(chain) + bool(chain.unfinished)) - 1
@@ -54,14 +54,14 @@ def plan_export(chain: Snapshot, start: int, end: int | None, progress: Progress
     signed = sign_chain(chain.data_dir, chain.segment, progress=progress)
     if signed.kept.path != Kept(chain.data_dir, chain.segment, segments.generation(chain)).path:
         raise StorageError("the segment was rotated during the export: run it again")
-    return Plan(range(start, min(last, last if end is None else end) + 1), signed, None, signed_at)
+    return ExportPlan(range(start, min(last, last if end is None else end) + 1), signed, None, signed_at)
 
 
 class Export(PackageWriter):
     """Raises EvidenceError, InputError or StorageError. `asked_for` are checkpoints to link the range to."""
 
     def __init__(
-        self, chain: Snapshot, plan: Plan, *, content: bool, asked_for: Sequence[NamedCheckpoint] = ()
+        self, chain: ChainView, plan: ExportPlan, *, content: bool, asked_for: Sequence[NamedCheckpoint] = ()
     ) -> None:
         self._chain = chain
         signer = plan.signed.signer if plan.signed else keys.signer(chain.data_dir)

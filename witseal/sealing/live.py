@@ -28,10 +28,10 @@ from witseal.store.chain import parse_link
 from witseal.store.checkpoints import Kept, last_signed_generation
 from witseal.store.keys import read_identity
 from witseal.store.layout import CLOSED_MARK, IMPORTED_SEGMENT
-from witseal.store.reading import Progress, Snapshot, snapshot
+from witseal.store.reading import ChainView, Progress, view_chain
 
 
-def require_events(chain: Snapshot) -> None:
+def require_events(chain: ChainView) -> None:
     if not (chain.size or chain.unfinished or chain.recorded_head or _was_signed(chain)):
         folder = chain.data_dir.root
         where = f"the segment {chain.segment} of {folder}" if os.path.isdir(folder) else f"{folder}, which is missing"
@@ -40,12 +40,12 @@ def require_events(chain: Snapshot) -> None:
         raise InputError(f"nothing is recorded in {where}{advice}")
 
 
-def _was_signed(chain: Snapshot) -> bool:
+def _was_signed(chain: ChainView) -> bool:
     return os.path.exists(Kept(chain.data_dir, chain.segment, segments.generation(chain)).path)
 
 
 def verify_live(
-    chain: Snapshot, *, content: bool = False, progress: Progress | None = None, trust: Trust | None = None
+    chain: ChainView, *, content: bool = False, progress: Progress | None = None, trust: Trust | None = None
 ) -> Verdict:
     """This one chain, without the closed chains before it. Raises InputError or StorageError for no verdict."""
     trust = trust or Trust()
@@ -54,7 +54,7 @@ def verify_live(
         require_events(chain)
     try:
         vouchers = _Vouchers(chain, trust)
-        with snapshot(chain.data_dir, chain.segment) as later:
+        with view_chain(chain.data_dir, chain.segment) as later:
             # Another process may have appended and signed, or rotated, since the caller's snapshot.
             if segments.generation(later) != vouchers.generation:
                 chain, vouchers = later, _Vouchers(later, trust)
@@ -75,7 +75,7 @@ def verify_live(
     return verdict
 
 
-def read_events(chain: Snapshot, verdict: Verdict, progress: Progress | None = None, start: int = 0) -> ChainCheck:
+def read_events(chain: ChainView, verdict: Verdict, progress: Progress | None = None, start: int = 0) -> ChainCheck:
     """Check the events from `start` on. Then comes `finish_events`. Both raise EvidenceError."""
     check = ChainCheck(from_start=not start, anchors=(each for each in _anchors(chain) if each.sequence >= start))
     with chain.open(progress) as file:
@@ -85,13 +85,13 @@ def read_events(chain: Snapshot, verdict: Verdict, progress: Progress | None = N
     return check
 
 
-def finish_events(chain: Snapshot, check: ChainCheck, verdict: Verdict) -> None:
+def finish_events(chain: ChainView, check: ChainCheck, verdict: Verdict) -> None:
     check.finish(verdict)
     _check_closed_length(chain)
     check.check_packs(lambda content_hash: _stored_pack(chain, content_hash), verdict)
 
 
-def kept_checkpoints(chain: Snapshot, generation: int) -> list[NamedCheckpoint]:
+def kept_checkpoints(chain: ChainView, generation: int) -> list[NamedCheckpoint]:
     """The chain's own checkpoints, and the last of any later chain that should be in its place."""
     found = Kept(chain.data_dir, chain.segment, generation).read()
     latest = last_signed_generation(chain.data_dir, chain.segment)
@@ -103,7 +103,7 @@ def kept_checkpoints(chain: Snapshot, generation: int) -> list[NamedCheckpoint]:
 class _Vouchers:
     """What speaks for a chain. It is gathered before the chain is read, which takes long."""
 
-    def __init__(self, chain: Snapshot, trust: Trust) -> None:
+    def __init__(self, chain: ChainView, trust: Trust) -> None:
         self.generation, self._trust, self._is_v01 = segments.generation(chain), trust, chain.is_v01
         self._is_open = CLOSED_MARK not in chain.segment
         self._kept = [] if chain.is_v01 else kept_checkpoints(chain, self.generation)
@@ -143,11 +143,11 @@ class _Vouchers:
         history.verify(self._kept, self._answers)
 
 
-def _anchors(chain: Snapshot) -> Iterator[Anchor]:
+def _anchors(chain: ChainView) -> Iterator[Anchor]:
     if chain.recorded_head:
         yield chain.recorded_head
     if successor := segments.successor_name(chain.data_dir, chain.segment):
-        with snapshot(chain.data_dir, successor) as later, later.open() as file:
+        with view_chain(chain.data_dir, successor) as later, later.open() as file:
             first = file.readline()
         # Its hash is not checked, so that damage to the successor does not hide a cut in this chain.
         previous = json.loads(first).get("previous_segment") if parse_link(first) else None
@@ -157,18 +157,18 @@ def _anchors(chain: Snapshot) -> Iterator[Anchor]:
             yield Anchor(closed.head.sequence, closed.head.event_hash, kept_in)
 
 
-def _check_closed_length(chain: Snapshot) -> None:
+def _check_closed_length(chain: ChainView) -> None:
     """Nothing writes to a closed chain, so neither a later event nor an unfinished line is in order there."""
     if (successor := segments.successor_name(chain.data_dir, chain.segment)) is None:
         return
-    with snapshot(chain.data_dir, successor) as later:
+    with view_chain(chain.data_dir, successor) as later:
         rotation = segments.opening_rotation(later)
     closing, size = rotation.previous_segment if rotation else None, chain.size + len(chain.unfinished)
     if closing and closing.name == chain.segment and size != closing.total_bytes:
         raise EvidenceError(f"it was closed with {count(closing.total_bytes, 'byte')}, and now has {size:,}")
 
 
-def _check_unfinished_line(chain: Snapshot, check: ChainCheck, verdict: Verdict) -> None:
+def _check_unfinished_line(chain: ChainView, check: ChainCheck, verdict: Verdict) -> None:
     """An append that was interrupted is no damage. If it was a recorded event, the head says so."""
     if not chain.unfinished:
         return
@@ -182,14 +182,14 @@ def _check_unfinished_line(chain: Snapshot, check: ChainCheck, verdict: Verdict)
         verdict.notes.append("the last event lacks its newline, which the next writer restores")
 
 
-def _stored_pack(chain: Snapshot, content_hash: str) -> object:
+def _stored_pack(chain: ChainView, content_hash: str) -> object:
     try:
         return objects.get(chain.data_dir, content_hash)
     except (EvidenceError, ValueError):
         return None
 
 
-def _check_content(chain: Snapshot, verdict: Verdict, progress: Progress | None) -> None:
+def _check_content(chain: ChainView, verdict: Verdict, progress: Progress | None) -> None:
     with chain.open(progress) as file:
         events = map(parse_event, filterfalse(is_blank, lines(file)))
         check_content(events, partial(objects.get_bytes, chain.data_dir), verdict, "it is no longer here")
@@ -214,7 +214,7 @@ def check_content(
         verdict.not_proved.append(f"the output of {count(is_here[False], 'event')}: {why_absent}")
 
 
-def _state_limits(chain: Snapshot, verdict: Verdict, content: bool) -> None:
+def _state_limits(chain: ChainView, verdict: Verdict, content: bool) -> None:
     if chain.recorded_head:
         verdict.proved.append("the chain reaches the head that was recorded beside it")
     else:

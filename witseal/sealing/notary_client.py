@@ -17,7 +17,7 @@ from witseal.sealing.proofs import with_sound_tree
 from witseal.store import keys, notaries, proving
 from witseal.store.checkpoints import signing_lock
 from witseal.store.layout import DataDir
-from witseal.store.notaries import Notary, Standing
+from witseal.store.notaries import ConfiguredNotary, NotaryStatus
 
 _MAX_TRIES = 4
 _UNKNOWN_SIGNER = (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
@@ -55,7 +55,7 @@ def size_in(status: int, text: str) -> int | None:
     return int(text) if status == HTTPStatus.CONFLICT and text.strip().isdecimal() and len(text) < 22 else None
 
 
-def submit(data_dir: DataDir, segment: str, signed: Signed) -> list[Standing]:
+def submit(data_dir: DataDir, segment: str, signed: Signed) -> list[NotaryStatus]:
     """Send the chain's last checkpoint to each notary that has not cosigned it, and keep the cosignatures."""
     if not (wanted := notaries.configured(data_dir)):
         return []
@@ -63,7 +63,7 @@ def submit(data_dir: DataDir, segment: str, signed: Signed) -> list[Standing]:
         return list(pool.map(lambda notary: _submit_to(notary, data_dir, segment, signed), wanted))
 
 
-def _submit_to(notary: Notary, data_dir: DataDir, segment: str, signed: Signed) -> Standing:
+def _submit_to(notary: ConfiguredNotary, data_dir: DataDir, segment: str, signed: Signed) -> NotaryStatus:
     kept = signed.kept
     checkpoints = kept.read()
     newest, last = checkpoints[-1], notaries.last_cosigned(checkpoints, notary.key)
@@ -85,7 +85,7 @@ def _submit_to(notary: Notary, data_dir: DataDir, segment: str, signed: Signed) 
     return notaries.standing(kept, notary, newest.size)
 
 
-def _cosignatures(notary: Notary, signed: Signed, checkpoint: Checkpoint, old_size: int) -> list[Signature]:
+def _cosignatures(notary: ConfiguredNotary, signed: Signed, checkpoint: Checkpoint, old_size: int) -> list[Signature]:
     told_of_keys = False
     for _ in range(_MAX_TRIES):
         status, text = request(f"{notary.url}/add-checkpoint", _add_request(signed, checkpoint, old_size))
@@ -111,7 +111,7 @@ def _cosignatures(notary: Notary, signed: Signed, checkpoint: Checkpoint, old_si
     raise unexpected(status, text)
 
 
-def _has_new_key(signed: Signed, notary: Notary) -> bool:
+def _has_new_key(signed: Signed, notary: ConfiguredNotary) -> bool:
     """Whether the notary last cosigned under an earlier key. Some witnesses answer a new one with 500."""
     last = notaries.last_cosigned(signed.kept.read(), notary.key)
     return last is not None and not last.signers([signed.signer.identity.key])
@@ -126,7 +126,7 @@ def _add_request(signed: Signed, checkpoint: Checkpoint, old_size: int) -> bytes
     return "\n".join([f"old {old_size}", *map(encode, proof), "", str(own)]).encode()
 
 
-def _own_lines(notary: Notary, checkpoint: Checkpoint, text: str) -> list[Signature]:
+def _own_lines(notary: ConfiguredNotary, checkpoint: Checkpoint, text: str) -> list[Signature]:
     """The first line that is a cosignature by the notary's key. Nothing else that it says is kept."""
     try:
         for line in parse_signatures(text):

@@ -21,7 +21,7 @@ from witseal.sealing.selection import Selection
 from witseal.settings.settings import Settings
 from witseal.store import objects, proving, segments
 from witseal.store.checkpoints import Kept
-from witseal.store.reading import Progress, snapshot
+from witseal.store.reading import Progress, view_chain
 from witseal.streaming.spool import Spool
 
 
@@ -40,7 +40,7 @@ def select(
         if stored_index:
             index = held.enter_context(open_index(settings, progress))
         else:
-            chain = held.enter_context(snapshot(settings.data_dir, settings.segment))
+            chain = held.enter_context(view_chain(settings.data_dir, settings.segment))
             index = held.enter_context(
                 scan(held.enter_context(closing(SegmentLines(Chains(chain), progress))), EVERYTHING)
             )

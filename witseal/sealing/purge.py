@@ -19,7 +19,7 @@ from witseal.sealing.orphans import Unnamed, is_pack, unnamed_blobs
 from witseal.sealing.purged_snapshots import SnapshotPlan, has_snapshot
 from witseal.store import objects
 from witseal.store.layout import CLOSED_MARK, DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.store.segments import segment_names
 from witseal.workspace.content_store import ContentStore
 from witseal.workspace.upkeep import has_snapshots
@@ -28,7 +28,7 @@ _SHORTEST_COPIED_LINE = 6
 
 
 @dataclass
-class Plan:
+class PurgePlan:
     """What a purge would remove from a segment and its closed chains."""
 
     data_dir: DataDir
@@ -54,7 +54,7 @@ class Plan:
         return {**self.scope, "blobs": len(self.sizes), "total_bytes": sum(self.sizes.values()), **unnamed, **saved}
 
 
-def plan_older_than(data_dir: DataDir, segment: str, before: int) -> Plan:
+def plan_older_than(data_dir: DataDir, segment: str, before: int) -> PurgePlan:
     """Raises InputError or StorageError."""
     plan = _new_plan(data_dir, segment, {"before": times.iso(before)})
     old = (each for each in _records(plan, lambda line: b'"content_blob":"' in line) if each.time < before)
@@ -64,16 +64,16 @@ def plan_older_than(data_dir: DataDir, segment: str, before: int) -> Plan:
     return plan
 
 
-def plan_expired(data_dir: DataDir, segment: str, before: int, expired: Iterable[Record], *, sweeps: bool) -> Plan:
+def plan_expired(data_dir: DataDir, segment: str, before: int, expired: Iterable[Record], *, sweeps: bool) -> PurgePlan:
     """For `retention`, which knows its events and covers every segment. It reads no chain unless it `sweeps`."""
     unnamed = unnamed_blobs(data_dir) if sweeps else Unnamed()
-    plan = Plan(data_dir, segment, {"before": times.iso(before)}, dict(unnamed.sizes), unnamed=unnamed)
+    plan = PurgePlan(data_dir, segment, {"before": times.iso(before)}, dict(unnamed.sizes), unnamed=unnamed)
     saved = _add_all(plan, expired)
     _plan_snapshots(plan, lambda store: purged_snapshots.older_than(data_dir, store, saved, before, None))
     return plan
 
 
-def _add_all(plan: Plan, records: Iterable[Record]) -> list[Record]:
+def _add_all(plan: PurgePlan, records: Iterable[Record]) -> list[Record]:
     """Add their blobs. Returns those that name a snapshot."""
     saved = []
     for record in records:
@@ -83,7 +83,7 @@ def _add_all(plan: Plan, records: Iterable[Record]) -> list[Record]:
     return saved
 
 
-def _plan_snapshots(plan: Plan, choose: Callable[[ContentStore], SnapshotPlan]) -> None:
+def _plan_snapshots(plan: PurgePlan, choose: Callable[[ContentStore], SnapshotPlan]) -> None:
     try:
         if has_snapshots(plan.data_dir):
             with ContentStore(plan.data_dir) as store:
@@ -96,7 +96,7 @@ def _others_with_snapshots(data_dir: DataDir, segment: str, purged: list[Record]
     """Of every segment, since all share one store."""
     ids = {record.event.event_id for record in purged}
     for name in segment_names(data_dir):
-        with snapshot(data_dir, name) as chain:
+        with view_chain(data_dir, name) as chain:
             for position, line in ChainLines(chain).after(-1):
                 with suppress(EvidenceError):
                     if b'"snapshot":"' in line and (record := read_record(line, position)).event.event_id not in ids:
@@ -104,10 +104,10 @@ def _others_with_snapshots(data_dir: DataDir, segment: str, purged: list[Record]
                         yield record
 
 
-def plan_events(data_dir: DataDir, segment: str, references: Sequence[str]) -> Plan:
+def plan_events(data_dir: DataDir, segment: str, references: Sequence[str]) -> PurgePlan:
     """Any event of an action stands for all of it, and for each checked reply that quotes it. Raises WitsealError."""
     plan = _new_plan(data_dir, segment, {})
-    with snapshot(data_dir, segment) as chain:
+    with view_chain(data_dir, segment) as chain:
         named = [Record(find_event(LiveSource(chain), reference), 0) for reference in references]
     plan.scope["events"] = list(dict.fromkeys(record.event.event_id for record in named))
     ids = {record.action_id.encode() for record in named}
@@ -135,7 +135,7 @@ def plan_events(data_dir: DataDir, segment: str, references: Sequence[str]) -> P
     return plan
 
 
-def _holders_of_copies(plan: Plan, named: list[Record]) -> list[Record]:
+def _holders_of_copies(plan: PurgePlan, named: list[Record]) -> list[Record]:
     """The latest event of each action that a named one ran inside, and of each that overlaps it and repeats it.
 
     The first kind goes unread, since it may hold the output in any form. The second kind covers the actions inside
@@ -203,21 +203,21 @@ def _quotes(data_dir: DataDir, check: Record, receipts: set[str]) -> bool:
     return any(receipt.encode() in raw for raw in blobs for receipt in receipts)
 
 
-def _new_plan(data_dir: DataDir, segment: str, scope: dict[str, Any]) -> Plan:
-    with snapshot(data_dir, segment) as chain:
+def _new_plan(data_dir: DataDir, segment: str, scope: dict[str, Any]) -> PurgePlan:
+    with view_chain(data_dir, segment) as chain:
         require_events(chain)
         if chain.is_v01:
             raise InputError("the TypeScript WitSeal kept output inside its events, so it cannot be purged")
     if "before" in scope and CLOSED_MARK in segment:
         raise InputError(f"--older-than covers a segment with its closed chains; name {segment.split(CLOSED_MARK)[0]}")
     unnamed = unnamed_blobs(data_dir)
-    return Plan(data_dir, segment.partition(CLOSED_MARK)[0], scope, dict(unnamed.sizes), unnamed=unnamed)
+    return PurgePlan(data_dir, segment.partition(CLOSED_MARK)[0], scope, dict(unnamed.sizes), unnamed=unnamed)
 
 
-def _records(plan: Plan, may_match: Callable[[bytes], bool]) -> Iterator[Record]:
+def _records(plan: PurgePlan, may_match: Callable[[bytes], bool]) -> Iterator[Record]:
     """From the chains and not the index, which could hide something."""
     for name in chains_of(plan.data_dir, plan.segment):
-        with snapshot(plan.data_dir, name) as chain:
+        with view_chain(plan.data_dir, name) as chain:
             for position, line in ChainLines(chain).after(-1):
                 try:
                     if may_match(line):
@@ -228,11 +228,11 @@ def _records(plan: Plan, may_match: Callable[[bytes], bool]) -> Iterator[Record]
                     plan.unreadable_lines.add((name, position))
 
 
-def _records_naming(plan: Plan, ids: set[str]) -> Iterator[Record]:
+def _records_naming(plan: PurgePlan, ids: set[str]) -> Iterator[Record]:
     return _records(plan, lambda line: any(each.encode() in line for each in ids))
 
 
-def _add_blobs(plan: Plan, record: Record) -> None:
+def _add_blobs(plan: PurgePlan, record: Record) -> None:
     for content_hash in record.content_hashes():
         if (raw := stored_bytes(plan.data_dir, content_hash)) is not None and not is_pack(raw):
             plan.sizes[content_hash] = len(raw)

@@ -16,7 +16,7 @@ from witseal.recorder.caller import plain_caller
 from witseal.recorder.recorder import Recorder
 from witseal.redaction import MARKER, Redactor
 from witseal.redaction.names import is_memorable
-from witseal.sealing.purge import Plan, stored_bytes
+from witseal.sealing.purge import PurgePlan, stored_bytes
 from witseal.settings.settings import Settings
 from witseal.store import files, objects
 from witseal.store.chain import UNPLACED
@@ -29,7 +29,7 @@ _PUNCTUATION = "\"'`.,;:()<>[]"
 _OUR_OWN_MEMBERS = rb'"(?:salt|content_hash|total_bytes)":"?\w+'
 
 
-def carry_out(settings: Settings, plan: Plan, reason: str | None) -> PurgeEvent | None:
+def carry_out(settings: Settings, plan: PurgePlan, reason: str | None) -> PurgeEvent | None:
     """The event that records it, or None if there was nothing to remove. Raises InputError or StorageError.
 
     The record comes first, so nothing goes unrecorded. If a purge is interrupted, the same purge finishes it.
@@ -50,7 +50,7 @@ def carry_out(settings: Settings, plan: Plan, reason: str | None) -> PurgeEvent 
         raise files.storage_error("purge", error) from None
 
 
-def carry_out_retention(settings: Settings, plan: Plan) -> PurgeEvent | None:
+def carry_out_retention(settings: Settings, plan: PurgePlan) -> PurgeEvent | None:
     """As `carry_out`, but the segment's index is kept, less what is purged. Raises InputError or StorageError."""
     if plan.is_empty and not plan.positions:
         return None
@@ -66,7 +66,9 @@ def carry_out_retention(settings: Settings, plan: Plan) -> PurgeEvent | None:
         raise files.storage_error("purge", error) from None
 
 
-def _record_and_remove(settings: Settings, plan: Plan, principal: Principal, reason: str | None) -> PurgeEvent | None:
+def _record_and_remove(
+    settings: Settings, plan: PurgePlan, principal: Principal, reason: str | None
+) -> PurgeEvent | None:
     if plan.is_empty:
         return None
     data_dir = plan.data_dir
@@ -83,7 +85,7 @@ def _record_and_remove(settings: Settings, plan: Plan, principal: Principal, rea
     return event
 
 
-def _recordable(reason: str, plan: Plan, redactor: Redactor) -> str:
+def _recordable(reason: str, plan: PurgePlan, redactor: Redactor) -> str:
     """A reason may quote the very secret that is being removed, so what it shares with that content is hidden."""
     words = {word.strip(_PUNCTUATION) for word in re.split(r"[\s=]+", reason)}
     suspects = {word for word in words if len(word) > 3 and (word.isdigit() or is_memorable(word, shortest_word=11))}

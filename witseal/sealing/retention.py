@@ -21,7 +21,7 @@ from witseal.errors import EvidenceError, StorageError, WitsealError
 from witseal.settings.settings import Settings
 from witseal.store import files
 from witseal.store.layout import CLOSED_MARK, DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.store.segments import segment_names
 from witseal.timestamps import milliseconds
 
@@ -35,18 +35,18 @@ class Stretch(msgspec.Struct, array_like=True):
     oldest: int
 
 
-class ChainMemory(msgspec.Struct):
+class ChainRetentionState(msgspec.Struct):
     cursor: Cursor = START
     stretches: list[Stretch] = []
 
 
-class Memory(msgspec.Struct):
+class RetentionState(msgspec.Struct):
     retention: int = 0
     ran_at: int = 0
     due_at: int = 0
     swept_at: int = 0
     failure: str | None = None  # Of the last run.
-    segments: dict[str, ChainMemory] = {}
+    segments: dict[str, ChainRetentionState] = {}
 
 
 def memory_path(data_dir: DataDir) -> str:
@@ -68,16 +68,16 @@ def purge_if_due(settings: Settings, retention: int) -> None:
         raise StorageError(memory.failure)
 
 
-def _purge_segments(settings: Settings, memory: Memory, now: int, before: int) -> tuple[bool, list[str]]:
+def _purge_segments(settings: Settings, memory: RetentionState, now: int, before: int) -> tuple[bool, list[str]]:
     """Brings `memory` up to date. Returns whether anything was purged, and what failed."""
     from witseal.sealing.purge import plan_expired  # These load SQLAlchemy, which a run that is not due does not need.
     from witseal.sealing.removal import carry_out_retention
 
     data_dir, failures, plans = settings.data_dir, list[str](), []
     for segment in dict.fromkeys(name.partition(CLOSED_MARK)[0] for name in segment_names(data_dir)):
-        known, reached = memory.segments.get(segment, ChainMemory()), ChainMemory()
+        known, reached = memory.segments.get(segment, ChainRetentionState()), ChainRetentionState()
         sweeps = abs(now - memory.swept_at) >= _SWEEP_EVERY
-        with _noting(failures, segment), snapshot(data_dir, segment) as chain:
+        with _noting(failures, segment), view_chain(data_dir, segment) as chain:
             if chain.is_v01:
                 continue
             with closing(SegmentLines(Chains(chain))) as lines:
@@ -104,16 +104,18 @@ def _noting(failures: list[str], segment: str) -> Iterator[None]:
         failures.append(f"the segment {segment} was not purged: {error}")
 
 
-def _read_memory(data_dir: DataDir) -> Memory:
+def _read_memory(data_dir: DataDir) -> RetentionState:
     with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(files.read_if_present(memory_path(data_dir)) or b"", type=Memory)
-    return Memory()
+        return msgspec.json.decode(files.read_if_present(memory_path(data_dir)) or b"", type=RetentionState)
+    return RetentionState()
 
 
-def _expired(lines: SegmentLines, known: ChainMemory, before: int, reached: ChainMemory) -> Iterator[Record]:
+def _expired(
+    lines: SegmentLines, known: ChainRetentionState, before: int, reached: ChainRetentionState
+) -> Iterator[Record]:
     """The events from before that time that may still have content. What is left is noted in `reached`."""
     if not known.cursor.is_on(lines):
-        known = ChainMemory()
+        known = ChainRetentionState()
     reached.cursor = known.cursor
     for stretch in known.stretches:
         if stretch.oldest >= before:
@@ -124,7 +126,7 @@ def _expired(lines: SegmentLines, known: ChainMemory, before: int, reached: Chai
 
 
 def _read_stretches(
-    lines: SegmentLines, after: int, last: int | None, before: int, reached: ChainMemory
+    lines: SegmentLines, after: int, last: int | None, before: int, reached: ChainRetentionState
 ) -> Iterator[Record]:
     """From `after` to `last`, or else to the end, where the cursor is then set."""
     current: Stretch | None = None

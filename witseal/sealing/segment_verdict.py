@@ -21,14 +21,14 @@ from witseal.evidence.verdict import Verdict
 from witseal.plurals import count
 from witseal.sealing.live import verify_live
 from witseal.store.layout import CLOSED_MARK
-from witseal.store.reading import Progress, Snapshot
+from witseal.store.reading import ChainView, Progress
 from witseal.store.segments import opening_rotation
 
 _TOLD_OF_EACH_CHAIN = ("the chain agrees with", "the history up to")
 
 
 def verify_segment(
-    chain: Snapshot, *, content: bool = False, progress: Progress | None = None, trust: Trust | None = None
+    chain: ChainView, *, content: bool = False, progress: Progress | None = None, trust: Trust | None = None
 ) -> Verdict:
     """The verdict of `witseal verify`. Raises InputError or StorageError where there is none."""
     chains = Chains(chain)
@@ -95,7 +95,7 @@ class SegmentCheck:
         return closing is not None and closing.as_json() == named.checkpoint.summary()
 
     def _add_closed(
-        self, chain: Snapshot, closing: PreviousSegment | None, verdict: Verdict, *, is_linked: bool
+        self, chain: ChainView, closing: PreviousSegment | None, verdict: Verdict, *, is_linked: bool
     ) -> bool:
         """Returns whether the chain passed, or False if it was left aside. Raises EvidenceError if the segment fails.
 
@@ -124,7 +124,7 @@ class SegmentCheck:
         self.covered.insert(0, {"name": name, "events": found.events})
         return True
 
-    def _verify_unlinked(self, chain: Snapshot, closing: PreviousSegment | None, verdict: Verdict) -> Verdict | None:
+    def _verify_unlinked(self, chain: ChainView, closing: PreviousSegment | None, verdict: Verdict) -> Verdict | None:
         """For a chain whose successor is damaged or absent. None if it is left aside, which `verdict` then says."""
         trust, name = replace(self.trust, checkpoints=()), chain.segment
         if trust.public_key or trust.needs_checkpoint:
@@ -142,10 +142,10 @@ class SegmentCheck:
             return None
         return found
 
-    def _verify_one(self, chain: Snapshot, trust: Trust) -> Verdict:
+    def _verify_one(self, chain: ChainView, trust: Trust) -> Verdict:
         return verify_live(chain, trust=trust, content=self.content, progress=self.progress)
 
-    def _verify_closed(self, chain: Snapshot, trust: Trust) -> Verdict:
+    def _verify_closed(self, chain: ChainView, trust: Trust) -> Verdict:
         """Raises EvidenceError unless it is valid. That includes ending where the next chain says that it does."""
         if not chain.size:
             raise EvidenceError("it is empty" if os.path.exists(chain.path) else f"{chain.path} is missing")
@@ -154,7 +154,7 @@ class SegmentCheck:
             raise EvidenceError(str(found.reason), found.first_bad_sequence)
         return found
 
-    def _fail(self, chain: Snapshot, closing: PreviousSegment | None, error: EvidenceError, verdict: Verdict) -> None:
+    def _fail(self, chain: ChainView, closing: PreviousSegment | None, error: EvidenceError, verdict: Verdict) -> None:
         name, at = chain.segment, "" if error.sequence is None else f" at sequence {error.sequence}"
         if closing and closing.damage:
             reason = f"{name} was damaged when it was closed: {error}. A later --since leaves it out"

@@ -9,7 +9,7 @@ from witseal.sealing.checkpoints import Signed, sign_chain
 from witseal.store import authorities, files, notaries, segments
 from witseal.store.checkpoints import Kept
 from witseal.store.layout import DataDir
-from witseal.store.reading import Snapshot, snapshot
+from witseal.store.reading import ChainView, view_chain
 
 # Finding the break in a long chain can mean reading all of it, which is too much to do each minute.
 _COSTLY_SECONDS = 5
@@ -53,7 +53,7 @@ def sign_grown(data_dir: DataDir, *, for_servers: bool = False) -> tuple[dict[st
 
 
 def _sign_if_due(data_dir: DataDir, segment: str, for_servers: bool) -> Signed | None:
-    with snapshot(data_dir, segment) as chain:
+    with view_chain(data_dir, segment) as chain:
         kept = Kept(data_dir, segment, segments.generation(chain))
         mark = os.path.join(kept.folder, "refused")
         paused = os.path.exists(mark) and abs(time.time() - os.path.getmtime(mark)) < _PAUSE_AFTER_REFUSAL_SECONDS
@@ -71,7 +71,7 @@ def _sign_if_due(data_dir: DataDir, segment: str, for_servers: bool) -> Signed |
             return None
 
 
-def _is_a_server_behind(chain: Snapshot) -> bool:
+def _is_a_server_behind(chain: ChainView) -> bool:
     return any(each.events_behind for each in notaries.standings(chain)) or any(
         each.events_behind for each in authorities.standings(chain)
     )

@@ -13,7 +13,7 @@ from witseal.store import files, segments, stamps
 from witseal.store.checkpoints import Kept
 from witseal.store.layout import DataDir
 from witseal.store.locks import held
-from witseal.store.reading import Snapshot
+from witseal.store.reading import ChainView
 
 MAX_AUTHORITIES = 4
 
@@ -29,7 +29,7 @@ class Authority(msgspec.Struct, frozen=True):
 
 
 @dataclass
-class Standing:
+class AuthorityStatus:
     """Where one authority stands with one chain."""
 
     url: str
@@ -75,16 +75,16 @@ def note_try(kept: Kept, authority: Authority, problem: str | None) -> None:
     files.write_whole(_problem_path(kept, authority), (problem or "").encode(errors="replace"), durable=False)
 
 
-def standing(kept: Kept, authority: Authority, events: int) -> Standing:
+def standing(kept: Kept, authority: Authority, events: int) -> AuthorityStatus:
     problem = files.read_if_present(_problem_path(kept, authority))
-    found = Standing(authority.url, events, problem=problem.decode(errors="replace") if problem else None)
+    found = AuthorityStatus(authority.url, events, problem=problem.decode(errors="replace") if problem else None)
     for last in stamps.listed(kept).get(authority.name, [])[-1:]:
         found.stamped_to_sequence, found.events_behind = last.size - 1, max(events - last.size, 0)
         found.stamped_at = timestamp(last.at)
     return found
 
 
-def standings(chain: Snapshot) -> list[Standing]:
+def standings(chain: ChainView) -> list[AuthorityStatus]:
     """From what is kept here: no authority is asked, and the chain is not verified."""
     kept = Kept(chain.data_dir, chain.segment, segments.generation(chain))
     return [standing(kept, authority, segments.length(chain)) for authority in configured(chain.data_dir)]

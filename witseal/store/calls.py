@@ -26,7 +26,7 @@ MAX_OPEN_SECONDS = 24 * 3600
 _SWEEP_EVERY_SECONDS = 3600
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True):
+class JournalEntry(msgspec.Struct, frozen=True, kw_only=True):
     """Where a call's first event is, and the digests by which the call is found again."""
 
     event_id: str
@@ -51,7 +51,7 @@ class _Status(msgspec.Struct, gc=False):
     ended: bool = False
 
 
-_decode_entry = msgspec.json.Decoder(Entry).decode
+_decode_entry = msgspec.json.Decoder(JournalEntry).decode
 _decode_statuses = msgspec.json.Decoder(_Status).decode_lines
 
 
@@ -65,7 +65,7 @@ class Journal:
     def exists(self) -> bool:
         return os.access(self._path, os.F_OK)
 
-    def entries(self, *holding: str) -> list[Entry]:
+    def entries(self, *holding: str) -> list[JournalEntry]:
         """Oldest first: all of them, or those that hold one of these texts."""
         raw, latest = files.read_if_present(self._path) or b"", {}
         for line in _lines_holding(raw, holding) if holding else raw.split(b"\n"):
@@ -76,7 +76,7 @@ class Journal:
 
     def open_offsets(self) -> dict[str, int]:
         """By event id, for the calls not noted as ended. Each change to a file asks this, also late in a long turn."""
-        found: Iterable[_Status | Entry]
+        found: Iterable[_Status | JournalEntry]
         try:
             found = {
                 each.event_id: each for each in _decode_statuses(files.read_if_present(self._path) or b"")
@@ -85,7 +85,7 @@ class Journal:
             found = self.entries()
         return {each.event_id: each.offset for each in found if not each.ended}
 
-    def calls_like(self, input_digest: str, id_digest: str | None) -> list[Entry]:
+    def calls_like(self, input_digest: str, id_digest: str | None) -> list[JournalEntry]:
         """Oldest first. Calls are alike by the client's id where both have one, and else by their input."""
         if id_digest is None:
             return self.entries(input_digest)
@@ -93,12 +93,12 @@ class Journal:
         without_id = (f'"{input_digest}","id":null', f'"{input_digest}", "id": null')
         return self.entries(id_digest, *without_id)
 
-    def traced(self, entries: list[Entry]) -> list[tuple[Entry, TracedAction]]:
+    def traced(self, entries: list[JournalEntry]) -> list[tuple[JournalEntry, TracedAction]]:
         """Those whose event is in the chain, each with what became of it."""
         found = trace(self._chain, {entry.event_id: entry.offset for entry in entries})
         return [(entry, found[entry.event_id]) for entry in entries if entry.event_id in found]
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: JournalEntry) -> None:
         fd = files.open_private(self._path, os.O_WRONLY)
         try:
             if not (size := os.fstat(fd).st_size):
@@ -107,7 +107,7 @@ class Journal:
         finally:
             os.close(fd)
 
-    def keep_only(self, entries: list[Entry]) -> None:
+    def keep_only(self, entries: list[JournalEntry]) -> None:
         if entries:
             files.write_whole(self._path, b"".join(map(_line, entries)), durable=False)
         elif os.path.exists(self._path):
@@ -118,7 +118,7 @@ def short_digest(text: str | None) -> str:
     return sha256(ascii(text).encode()).hexdigest()[:32]
 
 
-def _line(entry: Entry) -> bytes:
+def _line(entry: JournalEntry) -> bytes:
     return b"\n" + msgspec.json.encode(entry)  # The LF comes first, so that a torn entry cannot spoil the next.
 
 
@@ -134,9 +134,9 @@ def _lines_holding(raw: bytes, texts: Iterable[str]) -> Iterator[bytes]:
         yield raw[start : None if end < 0 else end]
 
 
-def entry_for(chain: Appender, event: ActionEvent) -> Entry:
+def entry_for(chain: Appender, event: ActionEvent) -> JournalEntry:
     """For an event that is prepared and is about to be committed."""
-    return Entry(event_id=event.event_id, offset=chain.size, at=int(time.time()))
+    return JournalEntry(event_id=event.event_id, offset=chain.size, at=int(time.time()))
 
 
 def close_as_unknown(

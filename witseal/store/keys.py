@@ -33,7 +33,7 @@ from witseal.store import files
 from witseal.store.chain import sound_event
 from witseal.store.layout import DataDir
 from witseal.store.locks import held
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.store.segments import segment_names
 
 
@@ -126,7 +126,7 @@ def _settle_change(data_dir: DataDir, identity: Identity) -> Identity:
 def _recorded_rotation(data_dir: DataDir, new_key: Key) -> KeyRotation | None:
     wanted = f'"new_key":"{new_key}"'.encode()
     for segment in segment_names(data_dir):
-        with snapshot(data_dir, segment) as chain:
+        with view_chain(data_dir, segment) as chain:
             for line in joined([chain.unfinished], chain.lines_backward()):
                 if wanted in line and isinstance(event := sound_event(line), KeyRotationEvent):
                     return event.key_rotation

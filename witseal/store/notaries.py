@@ -18,10 +18,10 @@ from witseal.store import files, segments
 from witseal.store.checkpoints import Kept
 from witseal.store.layout import DataDir
 from witseal.store.locks import held
-from witseal.store.reading import Snapshot
+from witseal.store.reading import ChainView
 
 
-class Notary(NamedTuple):
+class ConfiguredNotary(NamedTuple):
     url: str
     key: Key
 
@@ -32,7 +32,7 @@ class _StoredNotary(msgspec.Struct):
 
 
 @dataclass
-class Standing:
+class NotaryStatus:
     """Where one notary stands with one chain."""
 
     url: str
@@ -55,11 +55,11 @@ class Standing:
         return f"{said}; {self.problem}" if self.problem else said
 
 
-def configured(data_dir: DataDir) -> list[Notary]:
+def configured(data_dir: DataDir) -> list[ConfiguredNotary]:
     path = data_dir.path("notaries.json")
     try:
         entries = msgspec.convert(json.loads(files.read_if_present(path) or b"[]"), list[_StoredNotary])
-        return [Notary(each.url, parse_notary_key(each.key.encode())) for each in entries]
+        return [ConfiguredNotary(each.url, parse_notary_key(each.key.encode())) for each in entries]
     except OSError as error:
         raise files.storage_error("read the list of notaries", error) from None
     except (ValueError, InputError):
@@ -71,7 +71,7 @@ def set_notary(data_dir: DataDir, url: str, key: Key | None) -> bool:
     with held(data_dir.path("checkpoints", ".notaries.lock"), "write the list of notaries"):
         before = configured(data_dir)
         others = [each for each in before if each.url != url]
-        entries = [each._asdict() for each in ([*others, Notary(url, key)] if key else others)]
+        entries = [each._asdict() for each in ([*others, ConfiguredNotary(url, key)] if key else others)]
         files.write_whole(data_dir.path("notaries.json"), json.dumps(entries, indent=2).encode() + b"\n")
     return len(others) < len(before)
 
@@ -80,19 +80,19 @@ def last_cosigned(checkpoints: Sequence[Checkpoint], key: Key) -> Checkpoint | N
     return next((each for each in reversed(checkpoints) if each.cosigned_at(key) is not None), None)
 
 
-def _problem_path(kept: Kept, notary: Notary) -> str:
+def _problem_path(kept: Kept, notary: ConfiguredNotary) -> str:
     return os.path.join(kept.folder, f"notary-{sha256(repr(tuple(notary)).encode()).hexdigest()[:16]}.json")
 
 
 def note_try(
-    kept: Kept, notary: Notary, problem: str | None, *, refused: bool = False, register: str | None = None
+    kept: Kept, notary: ConfiguredNotary, problem: str | None, *, refused: bool = False, register: str | None = None
 ) -> None:
     noted = [problem, refused, *([register] if register else [])]
     files.write_whole(_problem_path(kept, notary), json.dumps(noted).encode(), durable=False)
 
 
-def standing(kept: Kept, notary: Notary, events: int) -> Standing:
-    found = Standing(*notary, events)
+def standing(kept: Kept, notary: ConfiguredNotary, events: int) -> NotaryStatus:
+    found = NotaryStatus(*notary, events)
     if last := last_cosigned(kept.read(), notary.key):
         found.cosigned_to_sequence, found.events_behind = last.size - 1, max(events - last.size, 0)
         found.cosigned_at = timestamp(last.cosigned_at(notary.key) or 0)
@@ -104,7 +104,7 @@ def standing(kept: Kept, notary: Notary, events: int) -> Standing:
     return found
 
 
-def standings(chain: Snapshot) -> list[Standing]:
+def standings(chain: ChainView) -> list[NotaryStatus]:
     """From what is kept here: no notary is asked, and the chain is not verified."""
     kept = Kept(chain.data_dir, chain.segment, segments.generation(chain))
     return [standing(kept, notary, segments.length(chain)) for notary in configured(chain.data_dir)]

@@ -50,7 +50,7 @@ def window(fd: int, size: int, progress: Progress | None = None) -> BinaryIO:
 
 
 @dataclass
-class Snapshot:
+class ChainView:
     """Whole lines of one chain. It holds the file open, so later appends and rotations do not show."""
 
     data_dir: DataDir
@@ -62,7 +62,7 @@ class Snapshot:
     unfinished: bytes = b""  # What follows the last LF.
     recorded_head: Anchor | None = None
 
-    def __enter__(self) -> "Snapshot":
+    def __enter__(self) -> "ChainView":
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -97,12 +97,12 @@ class Snapshot:
             return file.tell(), event
 
 
-def snapshot(data_dir: DataDir, segment: str) -> Snapshot:
+def view_chain(data_dir: DataDir, segment: str) -> ChainView:
     """Our chain, or the log of the TypeScript WitSeal where there is only that. Raises StorageError."""
     ours = any(map(os.path.lexists, (data_dir.chain(segment), data_dir.head(segment))))
     theirs = any(map(os.path.lexists, (data_dir.v01_log(segment), data_dir.v01_head(segment))))
     try:
-        return _snapshot_v01(data_dir, segment) if theirs and not ours else _snapshot_ours(data_dir, segment)
+        return _view_v01(data_dir, segment) if theirs and not ours else _view_ours(data_dir, segment)
     except OSError as error:
         raise files.storage_error("read the chain", error) from None
 
@@ -114,9 +114,9 @@ def _open_or_empty(path: str) -> BinaryIO:
         return open(os.devnull, "rb", buffering=0)
 
 
-def _take(data_dir: DataDir, segment: str, path: str, head: Anchor | None, *, is_v01: bool) -> Snapshot:
+def _take(data_dir: DataDir, segment: str, path: str, head: Anchor | None, *, is_v01: bool) -> ChainView:
     file = _open_or_empty(path)
-    taken = Snapshot(data_dir, segment, path, is_v01, file, os.fstat(file.fileno()).st_size, recorded_head=head)
+    taken = ChainView(data_dir, segment, path, is_v01, file, os.fstat(file.fileno()).st_size, recorded_head=head)
     last = next(taken.lines_backward(), b"\n")
     if not last.endswith(b"\n"):
         taken.size -= len(last)
@@ -124,7 +124,7 @@ def _take(data_dir: DataDir, segment: str, path: str, head: Anchor | None, *, is
     return taken
 
 
-def _snapshot_ours(data_dir: DataDir, segment: str) -> Snapshot:
+def _view_ours(data_dir: DataDir, segment: str) -> ChainView:
     with _open_or_empty(data_dir.head(segment)) as head_file:
         if head_file.name != os.devnull:
             files.lock(head_file.fileno(), fcntl.LOCK_SH)
@@ -138,7 +138,7 @@ class _V01Head(msgspec.Struct):
     head: str
 
 
-def _snapshot_v01(data_dir: DataDir, segment: str) -> Snapshot:
+def _view_v01(data_dir: DataDir, segment: str) -> ChainView:
     try:
         head = msgspec.json.decode(files.read_if_present(data_dir.v01_head(segment)) or b"", type=_V01Head)
         anchor = Anchor(head.sequence, head.head, "its recorded head")

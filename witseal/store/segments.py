@@ -16,7 +16,7 @@ from witseal.store.checkpoints import last_signed_generation
 from witseal.store.clock import system_clock
 from witseal.store.head import RecordedHead, head_bytes, write_head
 from witseal.store.layout import CLOSED_MARK, DataDir, is_segment_name
-from witseal.store.reading import Snapshot
+from witseal.store.reading import ChainView
 
 
 def segment_names(data_dir: DataDir) -> list[str]:
@@ -45,7 +45,7 @@ def successor_name(data_dir: DataDir, closed: str) -> str | None:
     return later if os.path.lexists(data_dir.chain(later)) and not _is_still_open(data_dir, later) else name
 
 
-def length(chain: Snapshot) -> int:
+def length(chain: ChainView) -> int:
     """How many events its last one says that it has."""
     last = next(filter(None, map(parse_link, chain.lines_backward())), None)
     return last.sequence + 1 if last else 0
@@ -68,7 +68,7 @@ def previous_name(first_line: bytes) -> str | None:
         return None
 
 
-def generation(chain: Snapshot) -> int:
+def generation(chain: ChainView) -> int:
     """How often the segment had been rotated when this chain began. One without a first event is known by its name."""
     with chain.open() as file:
         first = next(lines(file), b"")
@@ -78,7 +78,7 @@ def generation(chain: Snapshot) -> int:
     return max(int(number) - 1, 0) if number else last_signed_generation(chain.data_dir, chain.segment)
 
 
-def opening_rotation(chain: Snapshot) -> RotationEvent | None:
+def opening_rotation(chain: ChainView) -> RotationEvent | None:
     """The rotation event that starts a chain. None if there is none, or if it does not match its hash."""
     with chain.open() as file:
         first = sound_event(next(lines(file), b""))

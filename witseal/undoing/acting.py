@@ -29,7 +29,7 @@ from witseal.risk.results import Findings
 from witseal.settings.settings import Settings
 from witseal.store import files, running
 from witseal.store.chain import ChainLock, sound_action
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.undoing.choosing import Undo
 from witseal.undoing.contents import Contents
 from witseal.workspace.change_lists import Change
@@ -139,7 +139,7 @@ def _latest_of_own_session(settings: Settings, cwd: str | None) -> list[ActionEv
     """A client's variables show that it started this process, also once the call that did so has returned."""
     if enclosing := enclosing_turn(settings, cwd):
         session = canonical(enclosing.session)
-        with snapshot(settings.data_dir, settings.segment) as chain:
+        with view_chain(settings.data_dir, settings.segment) as chain:
             actions = filter(None, (sound_action(line) for line in chain.lines_backward() if session in line))
             return list(islice((each for each in actions if each.is_from_hook), 1))
     return []

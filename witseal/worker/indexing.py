@@ -12,7 +12,7 @@ from witseal.audit import index_file
 from witseal.audit.closed_chains import Chains
 from witseal.audit.lines import SegmentLines
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 # A search catches up on fewer in less time than it takes to load the index's code here.
 _EVENTS_WORTH_A_RUN = 500
@@ -35,7 +35,7 @@ def run(data_dir: DataDir) -> float | None:
 
 def _is_behind(data_dir: DataDir, segment: str) -> bool:
     reached = index_file.reached(data_dir, segment)
-    with snapshot(data_dir, segment) as chain, closing(SegmentLines(Chains(chain))) as lines:
+    with view_chain(data_dir, segment) as chain, closing(SegmentLines(Chains(chain))) as lines:
         is_usable = reached and reached.version == index_file.VERSION and reached.cursor.is_on(lines)
         unindexed = lines.after(reached.cursor.position if reached and is_usable else -1)
         return not chain.is_v01 and any(islice(unindexed, _EVENTS_WORTH_A_RUN - 1, None))

@@ -15,7 +15,7 @@ from witseal.workspace.coverage import Kind
 from witseal.workspace.folders import Folder, open_folder, packed_folder
 from witseal.workspace.forking import in_processes
 from witseal.workspace.git import Repository
-from witseal.workspace.git_index import Index, IndexEntry
+from witseal.workspace.git_index import GitIndex, IndexEntry
 from witseal.workspace.states import NO_DIGEST, Held
 from witseal.workspace.watching import Watcher
 
@@ -50,7 +50,7 @@ def tracked_folders(git: Repository, watcher: Watcher | None, deadline: float, p
 
 
 def _read_folder(
-    path: str, entries: dict[str, IndexEntry], index: Index, now_ns: int, *, is_root: bool
+    path: str, entries: dict[str, IndexEntry], index: GitIndex, now_ns: int, *, is_root: bool
 ) -> tuple[Any, ...] | None:
     """None for one that the scanner must judge for itself."""
     fd = open_folder(path)

@@ -12,7 +12,7 @@ from functools import cached_property
 from hashlib import sha1, sha256
 
 from witseal.process.spawn import find_executable
-from witseal.workspace.git_index import Index
+from witseal.workspace.git_index import GitIndex
 from witseal.workspace.states import is_settled
 
 # The inode of the folder of objects, and the names of the packs in it.
@@ -41,11 +41,11 @@ class Repository:
         return self._index_file.st_size if self._index_file else 0
 
     @cached_property
-    def index(self) -> Index:
+    def index(self) -> GitIndex:
         if self._index_file is None:  # Its time is read first, so that it is no later than that of what git reads.
-            return Index(b"", 0)
+            return GitIndex(b"", 0)
         listing = self._run("ls-files", "-z", "--stage", "--debug", "--", _STORED_AS_IS)
-        return Index(listing or b"", self._index_file.st_mtime_ns)
+        return GitIndex(listing or b"", self._index_file.st_mtime_ns)
 
     def read_blobs(self, blobs: Iterable[str]) -> dict[str, bytes] | None:
         """Those that it has, each checked against its id."""

@@ -11,7 +11,7 @@ _ENTRY = re.compile(r"1[02]0\d{3} (\w+) 0\t([^\0]*+)\0  ctime: (\d+):(\d+)\n.*+\
 _END_OF_ENTRY = re.compile(rb"\0.*\n.*\n.*\n.*\n.*\n")
 
 
-class Index:
+class GitIndex:
     def __init__(self, listing: bytes, written_ns: int) -> None:
         self._listing, self._written_ns = listing, written_ns
 

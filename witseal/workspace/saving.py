@@ -24,7 +24,7 @@ _FILES_BEFORE_ASKING_GIT = 300  # In a large repository.
 
 
 @dataclass(slots=True)
-class Place:
+class ParentFolder:
     """The folder that a file is in."""
 
     fd: int
@@ -42,7 +42,9 @@ class Saver:
         self.failure: str | None = None  # If the store failed, what is marked as saved may not be.
         self._copied_files = self._copied_bytes = 0
 
-    def state_of(self, place: Place, name: str, status: os.stat_result, known: State | None, now_ns: int) -> State:
+    def state_of(
+        self, place: ParentFolder, name: str, status: os.stat_result, known: State | None, now_ns: int
+    ) -> State:
         """`known` is an earlier state of this path, and `now_ns` is from before `status` was taken."""
         facts = (status.st_ino, status.st_ctime_ns, status.st_size, status.st_mode)
         if known and known.is_settled and known[:4] == facts:
@@ -78,7 +80,7 @@ class Saver:
         return status.st_size > MAX_FILE_BYTES or self._copied_bytes > _COPIED_BEFORE_ASKING_GIT or self.room <= 0
 
     def _read(
-        self, place: Place, name: str, status: os.stat_result, known: State | None, blob: str | None
+        self, place: ParentFolder, name: str, status: os.stat_result, known: State | None, blob: str | None
     ) -> tuple[Held, bytes]:
         """`blob` is one that git has, and that may hold this content."""
         size = status.st_size
@@ -112,18 +114,18 @@ class Saver:
         except StorageError as error:
             self.failure = str(error)
 
-    def _hash_unsaved(self, place: Place, name: str, size: int) -> bytes:
+    def _hash_unsaved(self, place: ParentFolder, name: str, size: int) -> bytes:
         if not self._hashes_all or size > MAX_HASHED_FILE_BYTES:
             return NO_DIGEST
         with open(_open(place, name), "rb") as file:
             return file_digest(file, "sha256").digest()
 
 
-def _size_limit(place: Place, name: str) -> int:
+def _size_limit(place: ParentFolder, name: str) -> int:
     if place.is_named(name):
         return MAX_NAMED_FILE_BYTES
     return MAX_IGNORED_FILE_BYTES if place.is_ignored(name) else MAX_FILE_BYTES
 
 
-def _open(place: Place, name: str) -> int:
+def _open(place: ParentFolder, name: str) -> int:
     return os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=place.fd)

@@ -14,7 +14,7 @@ from witseal.workspace.first_look import tracked_folders
 from witseal.workspace.folders import Folder, current_stamp, open_folder, packed_folder, split_names, without_states
 from witseal.workspace.forking import in_processes
 from witseal.workspace.git import Repository, keeps_objects
-from witseal.workspace.saving import LARGE_INDEX_BYTES, Place, Saver
+from witseal.workspace.saving import LARGE_INDEX_BYTES, ParentFolder, Saver
 from witseal.workspace.snapshot import GitFacts, Snapshot
 from witseal.workspace.states import Held, State
 from witseal.workspace.watching import Watcher
@@ -273,7 +273,7 @@ class Scanner:
             status, kind, self._started_ns, subfolders, states, unwatched, has_hard_links=has_hard_links
         )
 
-    def _place(self, fd: int, name: str, kind: int, top: str | None) -> Place:
+    def _place(self, fd: int, name: str, kind: int, top: str | None) -> ParentFolder:
         def is_ignored(file: str) -> bool:
             return kind != Kind.SOURCE or (top is not None and self._is_ignored(top, name + file))
 
@@ -281,8 +281,8 @@ class Scanner:
             return f"{name}{file}/".startswith(self._named)
 
         if top is None or not self._covered.relies_on_git:
-            return Place(fd, is_ignored=is_ignored, is_named=is_named)
-        return Place(fd, self._repository(top), name[len(top) :], is_ignored, is_named)
+            return ParentFolder(fd, is_ignored=is_ignored, is_named=is_named)
+        return ParentFolder(fd, self._repository(top), name[len(top) :], is_ignored, is_named)
 
     def _repository(self, top: str) -> Repository:
         if top not in self._repositories:

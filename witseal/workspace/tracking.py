@@ -18,7 +18,7 @@ from witseal.workspace.folders import open_folder
 from witseal.workspace.notes import Note, Notes
 from witseal.workspace.planned import changes_made
 from witseal.workspace.resolving import resolve_changes
-from witseal.workspace.saving import Place, Saver
+from witseal.workspace.saving import ParentFolder, Saver
 from witseal.workspace.scanner import Coverage, Scanner
 from witseal.workspace.scope import Scope
 from witseal.workspace.snapshot import Snapshot
@@ -33,7 +33,7 @@ _MAX_UNREAD_NAMED = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Surroundings:
+class TrackingOptions:
     """What a look at the files needs beside its scope."""
 
     store: ContentStore
@@ -59,7 +59,7 @@ class Comparison:
 class Tracker:
     """For one of the two looks. Its methods raise OSError and StorageError."""
 
-    def __init__(self, scope: Scope, around: Surroundings) -> None:
+    def __init__(self, scope: Scope, around: TrackingOptions) -> None:
         self._scope, self._around, started = scope, around, time.monotonic()
         self._deadline = started + around.seconds
         until = started + around.seconds * _SAVING_SHARE
@@ -135,7 +135,7 @@ class Tracker:
                 now, status = time.time_ns(), os.lstat(name, dir_fd=fd)
                 if stat.S_ISDIR(status.st_mode):
                     return State(status.st_ino, 0, 0, status.st_mode, True, Held.NO_CONTENT, NO_DIGEST)
-                place = Place(fd, is_named=lambda _: path in self._scope.written)
+                place = ParentFolder(fd, is_named=lambda _: path in self._scope.written)
                 return self._saver.state_of(place, name, status, known, now)
             finally:
                 os.close(fd)

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx2
 
-from witseal.apis.calling.exchange import Answer, Limits, NoAnswer, exchange
+from witseal.apis.calling.exchange import Answer, CallLimits, NoAnswer, exchange
 from witseal.apis.calling.requests import build_request
 from witseal.apis.calling.secrets import Secrets
 from witseal.apis.media import essence
@@ -38,7 +38,7 @@ async def call_tool(
     api: str,
     definition: Definition,
     arguments: Json,
-    limits: Limits,
+    limits: CallLimits,
     environment: Mapping[str, str],
 ) -> Outcome:
     """An answer becomes one JSON object, with its `status`, `headers` and `body`. No credential is left in it."""

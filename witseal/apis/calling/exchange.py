@@ -16,7 +16,7 @@ _DOWNLOAD_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Limits:
+class CallLimits:
     """For a whole call, with its redirects. The size is that of the answer once it is decompressed."""
 
     seconds: float = 30
@@ -43,7 +43,7 @@ class NoAnswer(InputError):
         self.is_outage = is_outage
 
 
-async def exchange(client: httpx2.AsyncClient, request: httpx2.Request, limits: Limits) -> Answer:
+async def exchange(client: httpx2.AsyncClient, request: httpx2.Request, limits: CallLimits) -> Answer:
     """Raises NoAnswer."""
     origin = origin_of(str(request.url))
     try:
@@ -63,7 +63,7 @@ def download(url: str, limit: int) -> tuple[bytes, str]:
     async def fetch() -> Answer:
         async with new_client() as client:
             request = httpx2.Request("GET", url, headers={"user-agent": USER_AGENT})
-            return await exchange(client, request, Limits(_DOWNLOAD_SECONDS, limit))
+            return await exchange(client, request, CallLimits(_DOWNLOAD_SECONDS, limit))
 
     try:
         answer = anyio.run(fetch) if origin_of(url) else None
@@ -76,7 +76,7 @@ def download(url: str, limit: int) -> tuple[bytes, str]:
     return answer.body, answer.url
 
 
-async def _follow(client: httpx2.AsyncClient, request: httpx2.Request, limits: Limits) -> Answer:
+async def _follow(client: httpx2.AsyncClient, request: httpx2.Request, limits: CallLimits) -> Answer:
     origin, redirects = origin_of(str(request.url)), 0
     while True:
         request.extensions["timeout"] = httpx2.Timeout(None).as_dict()

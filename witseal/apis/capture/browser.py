@@ -34,7 +34,7 @@ _QUIET_SECONDS, _UNATTENDED_SECONDS, _LAST_BODIES_SECONDS, _LOOK_SECONDS = 2, 60
 
 
 @dataclass(frozen=True)
-class Session:
+class BrowserOptions:
     """How to run the browser.
 
     Without `seconds`, a headless session ends when the page stops making requests, and any other when its window is
@@ -49,12 +49,12 @@ class Session:
     search_path: str  # The folders to look for the browser in, as in PATH.
 
 
-def record(session: Session) -> list[Exchange]:
+def record(session: BrowserOptions) -> list[Exchange]:
     """Open the page and return the requests that it made. Ctrl-C ends this with none lost. Raises InputError."""
     return asyncio.run(_record(session))
 
 
-async def _record(session: Session) -> list[Exchange]:
+async def _record(session: BrowserOptions) -> list[Exchange]:
     stopped = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGINT, stopped.set)
     async with async_playwright() as playwright:
@@ -91,7 +91,7 @@ async def _record(session: Session) -> list[Exchange]:
             return await listener.finish()
 
 
-def _program(session: Session, playwright: Playwright) -> str:
+def _program(session: BrowserOptions, playwright: Playwright) -> str:
     given = session.program
     for name in [given] if given else (*_PROGRAMS, playwright.chromium.executable_path):
         if found := shutil.which(name, path=session.search_path):

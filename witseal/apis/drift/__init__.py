@@ -29,7 +29,7 @@ DRIFT_SCHEMA = "witseal.api-drift.v1"
 
 
 @dataclass(frozen=True)
-class Report:
+class DriftReport:
     """What a check found.
 
     `newer` is the description that was compared, with the tool names of `api`, or None if only recorded answers were
@@ -67,7 +67,7 @@ def aligned(api: Api, newer: Api) -> Api:
     return with_sample(api, newer) if newer.source.is_sample else named_like(api, newer)
 
 
-def check(manager: ApiManager, api: Api, newer: Api | None) -> Report:
+def check(manager: ApiManager, api: Api, newer: Api | None) -> DriftReport:
     """Compare an API with its recorded answers and, if given, with what `aligned` returned. Raises WitsealError."""
     answer_schemas, drifts = AnswerSchemas(api), dict[str, Drift]()
     newer_schemas = AnswerSchemas(newer) if newer else answer_schemas
@@ -84,7 +84,7 @@ def check(manager: ApiManager, api: Api, newer: Api | None) -> Report:
             drift = drifts.setdefault(name, Drift(name, route_of(api.tools[name]), MISBEHAVES, name in approved))
             drift.broke(reason, answer.call, NEEDS_APPROVAL if is_explained else MANUAL, status=answer.result.status)
     ordered = sorted(drifts.values(), key=lambda each: (-VERDICTS.index(each.verdict), each.tool))
-    return Report(api, newer, ordered, sum(map(len, answers.values())))
+    return DriftReport(api, newer, ordered, sum(map(len, answers.values())))
 
 
 def _compare(

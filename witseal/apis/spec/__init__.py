@@ -25,7 +25,7 @@ from witseal.apis.model import (
 from witseal.apis.naming import tool_names
 from witseal.apis.rating import rated
 from witseal.apis.spec import swagger
-from witseal.apis.spec.arguments import Arguments
+from witseal.apis.spec.arguments import ArgumentBuilder
 from witseal.apis.spec.references import References, Unusable
 from witseal.apis.spec.schemas import Schemas
 from witseal.apis.spec.security import Security
@@ -156,7 +156,7 @@ class _Reader:
             operation, parameters = swagger.upgraded(operation, parameters, self._references)
         base_url = self._base_url(item, operation)
         auth, parameters = self._security.of(operation, parameters)
-        arguments = Arguments(route, self._references, self._requests, self._note)
+        arguments = ArgumentBuilder(route, self._references, self._requests, self._note)
         arguments.add_parameters(path, parameters)
         arguments.add_body(operation.get("requestBody"))
         accept, responses = self._responses(operation, route)

@@ -32,7 +32,7 @@ _OF_A_SEQUENCE = {"prefixEncoding", "itemEncoding", "itemSchema"}
 _SAID_OF_A_PARAMETER = ("name", "description", "required", "deprecated")
 
 
-class Arguments:
+class ArgumentBuilder:
     """Turns one operation's parameters and body into a tool's arguments. Methods raise Unusable."""
 
     def __init__(self, route: str, references: References, schemas: Schemas, note: Callable[[str, str], None]) -> None:

@@ -21,7 +21,7 @@ from witseal.audit.workspace_names import resolve_workspaces, workspaces_in
 from witseal.errors import StorageError
 from witseal.settings.settings import Settings
 from witseal.store.layout import DataDir
-from witseal.store.reading import Progress, snapshot
+from witseal.store.reading import Progress, view_chain
 
 __all__ = ["Index", "open_index", "resolved_in", "scan"]
 
@@ -31,7 +31,7 @@ def open_index(settings: Settings, progress: Progress | None = None) -> Iterator
     """Of a segment with its closed chains. Cheap enough for each request, from any thread. Raises StorageError."""
     require_trigrams()
     place = settings.data_dir.root, settings.segment
-    with snapshot(settings.data_dir, place[1]) as chain, closing(SegmentLines(Chains(chain), progress)) as lines:
+    with view_chain(settings.data_dir, place[1]) as chain, closing(SegmentLines(Chains(chain), progress)) as lines:
         # We write nothing beside the log of the TypeScript WitSeal, or where nothing is recorded.
         index = None if chain.is_v01 or not os.path.exists(chain.path) else _shared_index(lines, *place)
         if index is None:

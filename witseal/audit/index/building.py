@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from witseal.audit.filters import EVERYTHING, Filters
 from witseal.audit.index.doubts import Doubts, has_any_changed
-from witseal.audit.index.rows import OutOfStepError, Row
+from witseal.audit.index.rows import IndexRow, OutOfStepError
 from witseal.audit.index.schema import (
     POSITIONS_PER_SPAN,
     TALLY_WIDTHS,
@@ -41,7 +41,7 @@ def storage_error(error: Exception) -> StorageError:
     return StorageError(f"cannot use the index: {why}")
 
 
-class State(NamedTuple):
+class IndexState(NamedTuple):
     cursor: Cursor = START
     sequence: int | None = None
     event_hash: str | None = None
@@ -57,12 +57,12 @@ class _StoredRow(NamedTuple):
 
 class _Action(NamedTuple):
     opener: int
-    row: Row | _StoredRow | None  # That of its latest event, unless the filters left it out.
+    row: IndexRow | _StoredRow | None  # That of its latest event, unless the filters left it out.
     has_ended: bool
     open_intent: Record | None = None  # Held only while its outcome is awaited, which spares reading it again.
 
 
-def read_state(connection: Connection) -> State | None:
+def read_state(connection: Connection) -> IndexState | None:
     """None if nothing has been built. Raises OutOfStepError."""
     if not (tables := inspect(connection).get_table_names()):
         return None
@@ -71,12 +71,12 @@ def read_state(connection: Connection) -> State | None:
     row = connection.execute(select(state)).one()
     if not (isinstance(row.position, int) and isinstance(row.first_end, int)):
         raise OutOfStepError
-    return State(Cursor(row.position, row.fingerprint), *(row._mapping[name] for name in State._fields[1:]))
+    return IndexState(Cursor(row.position, row.fingerprint), *(row._mapping[name] for name in IndexState._fields[1:]))
 
 
 def catch_up(
     connection: Connection, chain: Lines, texts: Texts, only: Filters = EVERYTHING, *, deadline: float = math.inf
-) -> State:
+) -> IndexState:
     """Index the lines that are new, but for events that `only` does not match. Raises OutOfStepError.
 
     It commits and stops early once `time.monotonic()` reaches `deadline`.
@@ -86,7 +86,7 @@ def catch_up(
     if known is None:
         metadata.create_all(connection)
         texts.create(connection)
-        known = State(first_end=next(chain.backward(), (-1,))[0] if isinstance(chain, SegmentLines) else -1)
+        known = IndexState(first_end=next(chain.backward(), (-1,))[0] if isinstance(chain, SegmentLines) else -1)
     elif not known.cursor.is_on(chain) or (known.damage and known.closed_chains != closed_chains):
         # A rotation since may have recorded the damage, which is then no longer reported as news.
         raise OutOfStepError
@@ -103,7 +103,7 @@ def catch_up(
 
 
 class _Builder:
-    def __init__(self, connection: Connection, chain: Lines, texts: Texts, only: Filters, known: State) -> None:
+    def __init__(self, connection: Connection, chain: Lines, texts: Texts, only: Filters, known: IndexState) -> None:
         self._connection, self._chain, self._texts, self._only = connection, chain, texts, only
         self.cursor, self._sequence, self._event_hash, self._damage, self._first_end, self._closed_chains = known
         self._is_continued = known.cursor != START
@@ -120,7 +120,7 @@ class _Builder:
         self._start_batch()
 
     def _start_batch(self) -> None:
-        self._rows: list[Row] = []
+        self._rows: list[IndexRow] = []
         self._names: set[tuple[str, int]] = set()
         self._new_texts: list[tuple[int, str]] = []
         self._actions: dict[str, _Action] = {}
@@ -140,7 +140,7 @@ class _Builder:
         if len(self._actions) >= _BATCH_ACTIONS or self._size >= _BATCH_BYTES:
             self._flush()
 
-    def commit(self) -> State:
+    def commit(self) -> IndexState:
         self._flush()
         self._doubts.store(self._connection)
         if self._earliest_change is not None:
@@ -149,7 +149,9 @@ class _Builder:
             _measure_spans(self._connection, self._first_added // POSITIONS_PER_SPAN)
         self._earliest_change = self._first_added = None
         cursor = Cursor.of(*self._last_line) if self._last_line else self.cursor
-        reached = State(cursor, self._sequence, self._event_hash, self._damage, self._first_end, self._closed_chains)
+        reached = IndexState(
+            cursor, self._sequence, self._event_hash, self._damage, self._first_end, self._closed_chains
+        )
         self._connection.execute(delete(state))
         self._connection.execute(insert(state).values((VERSION, *cursor, *reached[1:])))
         self._connection.commit()
@@ -203,8 +205,8 @@ class _Builder:
         intent = opener if status == "pending" else None
         self._actions[action_id] = _Action(opener.position, row, status not in MAY_GO_ON, intent)
 
-    def _keep(self, record: Record, opener: Record) -> Row:
-        row, text = Row(record, opener.position), self._texts.text_of(record, self._doubts.blob)
+    def _keep(self, record: Record, opener: Record) -> IndexRow:
+        row, text = IndexRow(record, opener.position), self._texts.text_of(record, self._doubts.blob)
         self._rows.append(row)
         self._new_texts.append((record.position, text))
         for name in (storable(record.event.event_id), record.receipt):
@@ -234,8 +236,8 @@ class _Builder:
             return _Action(at, None, has_ended=False)
         return _Action(at, _StoredRow(row.position, row.time), row.status not in MAY_GO_ON)
 
-    def _supersede(self, row: Row | _StoredRow) -> None:
-        if isinstance(row, Row):
+    def _supersede(self, row: IndexRow | _StoredRow) -> None:
+        if isinstance(row, IndexRow):
             row.latest = False
         else:
             self._connection.execute(update(events).where(events.c.position == row.position).values(latest=False))

@@ -11,7 +11,7 @@ from witseal.filtering.filters import Filters
 Clause = ColumnElement[bool]
 
 
-class Scope:
+class IndexScope:
     """Which rows of the tables an index is about. This one is all of them, and a fleet passes in a narrower one."""
 
     def rows_of(self, table: Table, filters: Filters) -> list[Clause]:
@@ -19,7 +19,7 @@ class Scope:
         return []
 
 
-WHOLE = Scope()
+WHOLE = IndexScope()
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Selection:
     """The rows within a scope that filters match, as far as the tables' columns can tell."""
 
     filters: Filters
-    scope: Scope
+    scope: IndexScope
 
     def clauses(self, table: Table = events) -> list[Clause]:
         return [*self.scope.rows_of(table, self.filters), *_clauses(self.filters, table)]

@@ -23,7 +23,7 @@ from witseal.audit.lines import SegmentLines
 from witseal.audit.records import Record
 from witseal.errors import WitsealError
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 _FEW_EVENTS = 1000  # Past this, and a quarter of the index, building it again is no slower.
 _AT_ONCE = 500
@@ -55,7 +55,7 @@ def forgetting(data_dir: DataDir, segment: str, positions: Collection[int], hash
 
 @contextmanager
 def _lines(data_dir: DataDir, segment: str) -> Iterator[SegmentLines]:
-    with snapshot(data_dir, segment) as chain, closing(SegmentLines(Chains(chain))) as lines:
+    with view_chain(data_dir, segment) as chain, closing(SegmentLines(Chains(chain))) as lines:
         yield lines
 
 

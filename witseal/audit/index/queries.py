@@ -16,8 +16,8 @@ from witseal.audit.closed_chains import split_reference
 from witseal.audit.filters import EVERYTHING, Filters
 from witseal.audit.finding import sequence_in
 from witseal.audit.index import summaries
-from witseal.audit.index.building import MAY_GO_ON, State, catch_up, read_state, storage_error
-from witseal.audit.index.conditions import WHOLE, Scope, Selection, needs_reading
+from witseal.audit.index.building import MAY_GO_ON, IndexState, catch_up, read_state, storage_error
+from witseal.audit.index.conditions import WHOLE, IndexScope, Selection, needs_reading
 from witseal.audit.index.databases import Database, PrivateFile
 from witseal.audit.index.doubts import has_any_changed
 from witseal.audit.index.rows import ROWS, ChangedEvent, OutOfStepError, read_row
@@ -46,11 +46,11 @@ class Index:
     """
 
     def __init__(
-        self, database: Database, chain: Lines, texts: Texts, only: Filters = EVERYTHING, scope: Scope = WHOLE
+        self, database: Database, chain: Lines, texts: Texts, only: Filters = EVERYTHING, scope: IndexScope = WHOLE
     ) -> None:
         self.chain = chain
         self._database, self._texts, self._only, self._scope = database, texts, only, scope
-        self._state = State()
+        self._state = IndexState()
 
     def refresh(self) -> None:
         try:

@@ -28,7 +28,7 @@ class ChangedEvent(NamedTuple):
 
 
 @dataclass
-class Row:
+class IndexRow:
     record: Record
     opener: int  # The position of the first event of its action.
     latest: bool = True  # Until a later event of its action is indexed.

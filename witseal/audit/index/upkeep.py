@@ -12,7 +12,7 @@ from witseal.audit.index.rows import OutOfStepError
 from witseal.audit.index.texts import Trigrams, require_trigrams
 from witseal.audit.lines import SegmentLines
 from witseal.store.layout import DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 
 def advance(data_dir: DataDir, segment: str, seconds: float) -> bool:
@@ -26,7 +26,7 @@ def advance(data_dir: DataDir, segment: str, seconds: float) -> bool:
         if not is_ours:
             return False
         # The snapshot is taken under the lock, so it is never older than what another writer has indexed.
-        with snapshot(data_dir, segment) as chain, closing(SegmentLines(Chains(chain))) as lines:
+        with view_chain(data_dir, segment) as chain, closing(SegmentLines(Chains(chain))) as lines:
 
             def work(*, afresh: bool) -> bool:
                 with stored.connected(afresh=afresh) as connection:

@@ -27,16 +27,16 @@ _ARGUMENT_CHARACTERS = 300
 
 
 @dataclass
-class Claim:
+class ShownClaim:
     label: Label
     is_flagged: bool
     text: str
     reason: str
-    evidence: "Row | None"
+    evidence: "StoryRow | None"
 
 
 @dataclass
-class Row:
+class StoryRow:
     kind: str
     event: str  # As `receipt show` takes it.
     reference: str  # What its index finds it by.
@@ -62,14 +62,14 @@ class Row:
     text: str | None = None
     absent: str | None = None
     stretches: list[tuple[str, Label | None]] = field(default_factory=list)  # A reply's text, cut at its claims.
-    claims: list[Claim] = field(default_factory=list)
+    claims: list[ShownClaim] = field(default_factory=list)
 
 
-def row_of(reader: Reader, records: Sequence[Record], *, with_claims: bool = True) -> Row:
+def row_of(reader: Reader, records: Sequence[Record], *, with_claims: bool = True) -> StoryRow:
     """`records` are the events of one action, or one event of another kind."""
     last, event = records[-1], records[-1].event
     turn, call = getattr(event, "turn", None), getattr(event, "client_call", None)
-    row = Row(
+    row = StoryRow(
         kind=last.facets.kind,
         event=last.number,
         reference=last.reference,
@@ -110,14 +110,14 @@ def text_said(content: Content | None) -> str | None:
     return next((text for text in texts if text is not None), None)
 
 
-def _claim(reader: Reader, claim: RecordedClaim, reply: Record) -> Claim:
+def _claim(reader: Reader, claim: RecordedClaim, reply: Record) -> ShownClaim:
     found = reader.index.find_beside(reply, claim.receipt)
     evidence = row_of(reader, [found], with_claims=False) if found else None
     reason = explain_claim(claim, claim.origin, with_receipt=evidence is None)
-    return Claim(verdict_label(claim.verdict), claim.verdict in FLAGGED, claim.text, reason, evidence)
+    return ShownClaim(verdict_label(claim.verdict), claim.verdict in FLAGGED, claim.text, reason, evidence)
 
 
-def _add_action(reader: Reader, row: Row, events: list[ActionEvent], opener: Record | None) -> None:
+def _add_action(reader: Reader, row: StoryRow, events: list[ActionEvent], opener: Record | None) -> None:
     last = events[-1]
     # A result that came late lists no changes: they are with the event that closed the call as unknown.
     watched = next((each for each in reversed(events) if each.effects), last)
@@ -142,7 +142,7 @@ def _add_action(reader: Reader, row: Row, events: list[ActionEvent], opener: Rec
         row.advice, row.command = remedy
 
 
-def _add_starts(reader: Reader, row: Row, event: StartsEvent) -> None:
+def _add_starts(reader: Reader, row: StoryRow, event: StartsEvent) -> None:
     """A connection is an action of its own. Here are the names that were only looked up, and what was refused."""
     row.risk = event.starts.risk_class if event.starts.count else None
     if content := reader.content(event.content_blob):

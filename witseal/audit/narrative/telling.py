@@ -11,7 +11,7 @@ from witseal.audit.index import Index
 from witseal.audit.narrative.files import Changes, ChangeTeller, undoers_after
 from witseal.audit.narrative.outline import Outline, TurnOutline
 from witseal.audit.narrative.reading import Reader
-from witseal.audit.narrative.rows import Row, row_of, text_said
+from witseal.audit.narrative.rows import StoryRow, row_of, text_said
 from witseal.audit.records import Record
 from witseal.audit.stories import Step
 from witseal.evidence.typed.events import ClaimCheckEvent, PromptEvent
@@ -40,14 +40,14 @@ class Title:
 
 
 @dataclass
-class Turn:
+class ShownTurn:
     number: int | None  # None for the events that come before any turn.
     started: str
     models: list[str]
-    prompt: Row | None
-    steps: list[Row]  # In the order in which they began, each under the action that it ran inside.
+    prompt: StoryRow | None
+    steps: list[StoryRow]  # In the order in which they began, each under the action that it ran inside.
     changes: Changes
-    ending: list[Row]  # The reply, or why there is none.
+    ending: list[StoryRow]  # The reply, or why there is none.
     told_before: int  # Of its actions and other events, so many come before this stretch, and so many after.
     told_after: int
     coverage: str | None  # Which of the agent's tools a reply's check could not see.
@@ -73,7 +73,7 @@ def title_of(reader: Reader, session: str, machine: str = "") -> Title:
     )
 
 
-def tell(reader: Reader, outline: Outline, start: int = 0, end: int | None = None) -> list[Turn]:
+def tell(reader: Reader, outline: Outline, start: int = 0, end: int | None = None) -> list[ShownTurn]:
     """The turns of the actions and other events from `start` to before `end`, as `Outline.size` counts them."""
     parts = list(_parts(outline, start, outline.size if end is None else end))
     positions = [position for turn, first, last in parts for position in turn.positions[first:last]]
@@ -123,7 +123,7 @@ def _turn(
     strays: dict[str, list[Record]],
     *,
     is_whole: bool,
-) -> Turn:
+) -> ShownTurn:
     records = [record for events in own for record in events]
     has_prompt = own[0][0].event.event_id == turn.prompt_event_id
     prompt = own[0][0] if has_prompt else prompt_beside(reader.index, own[0][0], turn.prompt_event_id)
@@ -137,7 +137,7 @@ def _turn(
         together = ["--session", outline.session, "--turn", str(turn.number)] if reader.saved else []
     models = (getattr(getattr(each.event, "turn", None), "model", None) for each in records)
     checks = (each.event.claim_check for each in records if isinstance(each.event, ClaimCheckEvent))
-    return Turn(
+    return ShownTurn(
         number=turn.number,
         started=times.iso(min(each.started for each in records)),
         models=list(dict.fromkeys(filter(None, models))),
@@ -188,7 +188,7 @@ def nested(own: Sequence[Events], strays: dict[str, list[Record]]) -> Iterator[t
             waiting += [(child, depth + 1) for child in children]
 
 
-def _steps(reader: Reader, placed: list[tuple[Events, int]]) -> list[Row]:
+def _steps(reader: Reader, placed: list[tuple[Events, int]]) -> list[StoryRow]:
     spans = [(min(each.started for each in events), events[-1].time) for events, _ in placed]
     start, end = min((first for first, _ in spans), default=0), max((last for _, last in spans), default=0)
     scale, rows = (100 - _LEAST_WIDTH) / max(end - start, 1), []

@@ -17,7 +17,7 @@ from witseal.audit.origins.git_commits import Commit, Commits, CommittedFile
 from witseal.audit.origins.history import History, in_order
 from witseal.audit.origins.pairing import is_trivial, plain
 from witseal.audit.origins.timeline import Revision, last_move, lines_in, revision_of, revisions_of, versions
-from witseal.audit.origins.tracing import REFORMATTED, RESTORED, Origin, Trace
+from witseal.audit.origins.tracing import REFORMATTED, RESTORED, LineOrigin, Trace
 from witseal.plurals import count
 from witseal.timestamps import iso
 from witseal.words import word_set
@@ -164,7 +164,7 @@ def _credits(delta: _Delta, revisions: list[Revision]) -> Credits:
     return {at: action for at, action in enumerate(found) if action}
 
 
-def _changer(origin: Origin, line: str) -> WatchedAction | None:
+def _changer(origin: LineOrigin, line: str) -> WatchedAction | None:
     """What gave the line this form or place. Whoever wrote it, the parent has it already."""
     touches = [each for each in origin.touches if each.how != RESTORED and each.line == line]
     if touches and touches[-1].how == REFORMATTED and touches[-1].author.is_commit:

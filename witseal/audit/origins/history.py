@@ -30,7 +30,7 @@ Order = tuple[str, bool, int, str, int]
 
 
 @dataclass(frozen=True)
-class Visit:
+class PathAction:
     """An action that the index finds for a path."""
 
     record: Record
@@ -81,21 +81,21 @@ class History:
         self._moves: dict[WatchedAction, dict[str, FileEdit]] = {}
         self._stories: dict[str, Stories] = {}
 
-    def visits(self, filters: Filters) -> Iterator[Visit]:
+    def visits(self, filters: Filters) -> Iterator[PathAction]:
         """Newest first."""
         for record in self.index.records(filters, newest_first=True):
             if event := record.action:
                 # A result that came late is the action's last event, and the changes are with the one before it.
-                yield Visit(record, event, self._as_watched(record.observer or record))
+                yield PathAction(record, event, self._as_watched(record.observer or record))
 
-    def visits_at(self, paths: Collection[str]) -> Iterator[Visit]:
+    def visits_at(self, paths: Collection[str]) -> Iterator[PathAction]:
         """A relative path is looked for in any folder. Only for a few paths are they newest first, and once each."""
         wanted = [escape_bytes(path) for path in paths]
         for start in range(0, len(wanted), _PATHS_AT_ONCE):
             yield from self.visits(Filters(paths=tuple(wanted[start : start + _PATHS_AT_ONCE])))
 
-    def visit_of(self, action: WatchedAction) -> Visit:
-        return Visit(Record(action.event, 0), action.event, action)
+    def visit_of(self, action: WatchedAction) -> PathAction:
+        return PathAction(Record(action.event, 0), action.event, action)
 
     def edits(self, action: WatchedAction) -> dict[str, FileEdit]:
         if action not in self._edits:

@@ -12,10 +12,10 @@ from witseal.audit.origins.authors import BROUGHT, COPIED, UNKNOWN, WRITTEN, Aut
 from witseal.audit.origins.git_commits import repository_above
 from witseal.audit.origins.history import History
 from witseal.audit.origins.pairing import is_trivial
-from witseal.audit.origins.paths import Finding, describe_change
+from witseal.audit.origins.paths import PathFinding, describe_change
 from witseal.audit.origins.rebuilding import bare
 from witseal.audit.origins.timeline import lines_in, revisions_of, versions
-from witseal.audit.origins.tracing import Origin, Trace
+from witseal.audit.origins.tracing import LineOrigin, Trace
 from witseal.errors import InputError
 from witseal.plurals import count
 from witseal.redaction import MARKER
@@ -34,7 +34,7 @@ def explain_line(history: History, path: str, number: int, recorded_path: str) -
     edit, change, notes = origin.author.edit, None, []
     text = _as_recorded(edit, origin.text) if edit else None
     if edit:
-        change = describe_change(history, Finding(history.visit_of(edit.action), [edit]), edit.path)
+        change = describe_change(history, PathFinding(history.visit_of(edit.action), [edit]), edit.path)
         change["inside"] = [each.reference for each in origin.author.around]
         if not origin.author.is_exact:
             notes.append("no snapshot has this version, so the line was found by its text in the recorded diff")
@@ -105,7 +105,7 @@ def _as_recorded(edit: FileEdit, line: str) -> str | None:
     return line if line in added else next((each for each in added if may_be_same(each, line)), None)
 
 
-def _summary(origin: Origin, *, has_history: bool) -> str:
+def _summary(origin: LineOrigin, *, has_history: bool) -> str:
     author = origin.author
     if author.action:
         name = f"action {author.action.reference}"

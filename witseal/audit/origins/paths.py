@@ -12,16 +12,16 @@ from witseal.audit.changes import WatchedAction
 from witseal.audit.edits.file_edits import FileEdit, Version, are_same, listed_path, ran_inside, ran_together
 from witseal.audit.edits.remarks import doubts_about
 from witseal.audit.origins.answers import ChangedFileJson, ChangeJson, PathAnswer, blind_spots, describe_action
-from witseal.audit.origins.history import History, Order, Visit
+from witseal.audit.origins.history import History, Order, PathAction
 from witseal.paths import within
 from witseal.recorded.content import FolderChange
 
 
 @dataclass
-class Finding:
+class PathFinding:
     """What one action did at the path. With neither edits nor folders, it only named the path."""
 
-    visit: Visit
+    visit: PathAction
     edits: list[FileEdit] = field(default_factory=list)
     folders: list[tuple[str, FolderChange]] = field(default_factory=list)
     inside: list[str] = field(default_factory=list)
@@ -63,7 +63,7 @@ def count_changes(history: History, path: str, most: int) -> int:
     return len(_without_repeats(list(islice(_findings(history, path), most + 1))))
 
 
-def describe_change(history: History, finding: Finding, path: str) -> ChangeJson:
+def describe_change(history: History, finding: PathFinding, path: str) -> ChangeJson:
     visit, action = finding.visit, finding.visit.watched
     is_known = bool(finding.edits or finding.folders)
     doubts = doubts_about(action, (edit.path for edit in finding.edits)) if action else []
@@ -82,7 +82,7 @@ def describe_change(history: History, finding: Finding, path: str) -> ChangeJson
     }
 
 
-def _findings(history: History, path: str) -> Iterator[Finding]:
+def _findings(history: History, path: str) -> Iterator[PathFinding]:
     """Newest first. Where the path came about by a move, they go on with where it was before."""
     before: Order | None = None
     while True:
@@ -97,7 +97,7 @@ def _findings(history: History, path: str) -> Iterator[Finding]:
             return
 
 
-def _visits(history: History, path: str) -> Iterator[Visit]:
+def _visits(history: History, path: str) -> Iterator[PathAction]:
     visits = history.visits_at([path])
     for visit in visits:
         if visit.event.is_imported:  # These are not recorded in order.
@@ -106,8 +106,8 @@ def _visits(history: History, path: str) -> Iterator[Visit]:
             yield visit
 
 
-def _finding(history: History, visit: Visit, path: str) -> Finding | None:
-    finding = Finding(visit)
+def _finding(history: History, visit: PathAction, path: str) -> PathFinding | None:
+    finding = PathFinding(visit)
     if (action := visit.watched) and action.effects:
         finding.edits = [edit for name, edit in history.edits(action).items() if within(name, path)]
         for folder in action.effects.folders:
@@ -118,7 +118,7 @@ def _finding(history: History, visit: Visit, path: str) -> Finding | None:
     return finding if is_found or visit.shares_change_to(path) else None
 
 
-def _earlier_path(history: History, finding: Finding, path: str) -> str | None:
+def _earlier_path(history: History, finding: PathFinding, path: str) -> str | None:
     is_new_folder = any(name == path and folder.change == "created" for name, folder in finding.folders)
     origins = set()
     for edit in finding.edits:
@@ -129,9 +129,9 @@ def _earlier_path(history: History, finding: Finding, path: str) -> str | None:
     return origins.pop() if len(origins) == 1 else None
 
 
-def _without_repeats(findings: list[Finding]) -> list[Finding]:
+def _without_repeats(findings: list[PathFinding]) -> list[PathFinding]:
     """An action that ran around another lists its changes again. It is named there, unless it did more."""
-    kept: list[Finding] = []
+    kept: list[PathFinding] = []
     for finding in findings:
         outer = kept[-1] if kept else None
         if outer and outer.visit.watched and _repeats(outer, finding):
@@ -140,14 +140,14 @@ def _without_repeats(findings: list[Finding]) -> list[Finding]:
     return kept
 
 
-def _repeats(outer: Finding, inner: Finding) -> bool:
+def _repeats(outer: PathFinding, inner: PathFinding) -> bool:
     around, within_it = outer.visit.watched, inner.visit.watched
     if not (around and within_it and ran_inside(within_it, around)):
         return False
     return [edit.listed for edit in outer.edits] == [edit.listed for edit in inner.edits]
 
 
-def _files(history: History, finding: Finding) -> list[ChangedFileJson]:
+def _files(history: History, finding: PathFinding) -> list[ChangedFileJson]:
     files: dict[str, ChangedFileJson] = {}
     for edit in finding.edits:
         if other := history.other_end_of_move(edit):
@@ -159,7 +159,7 @@ def _files(history: History, finding: Finding) -> list[ChangedFileJson]:
     return list(files.values()) or folders
 
 
-def _why_unlisted(history: History, visit: Visit) -> str:
+def _why_unlisted(history: History, visit: PathAction) -> str:
     if visit.event.is_pending:
         return "it names this path, and no end is recorded yet"
     if visit.watched is None:
@@ -172,7 +172,7 @@ def _why_unlisted(history: History, visit: Visit) -> str:
     return "it names this path, and its list of changes is incomplete"
 
 
-def _why_no_undo(history: History, action: WatchedAction, finding: Finding) -> str | None:
+def _why_no_undo(history: History, action: WatchedAction, finding: PathFinding) -> str | None:
     if action.event.is_imported:
         return "it was imported, so nothing was saved"
     if not history.saved.changes(action):

@@ -26,7 +26,7 @@ class Touch(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class LineOrigin:
     author: Author
     text: str  # As it was first written. It is not redacted.
     touches: tuple[Touch, ...] = ()
@@ -35,19 +35,19 @@ class Origin:
     def how(self) -> str:
         return self.author.how_it_added(self.text)
 
-    def touched(self, how: str, author: Author, line: str) -> "Origin":
+    def touched(self, how: str, author: Author, line: str) -> "LineOrigin":
         return replace(self, touches=(*self.touches, Touch(how, author, line))[-_MAX_TOUCHES:])
 
 
 class Removal(NamedTuple):
-    origin: Origin
+    origin: LineOrigin
     author: Author
 
 
 class Trace:
     def __init__(self, versions: Iterable[tuple[list[str], Author]]) -> None:
         self.lines: list[str] = []
-        self.origins: list[Origin] = []  # Of `lines`.
+        self.origins: list[LineOrigin] = []  # Of `lines`.
         self._removals: dict[_Place, Removal] = {}
         for lines, author in versions:
             if lines != self.lines:
@@ -61,7 +61,7 @@ class Trace:
 
     def _advance(self, new: list[str], author: Author) -> None:
         old, pairing = self.lines, pair_lines(self.lines, new)
-        found: dict[int, Origin] = {}
+        found: dict[int, LineOrigin] = {}
         for at, source in pairing.sources.items():
             # A line that was joined from several is as new as the newest of them.
             origin = max((self.origins[each] for each in source), key=lambda each: each.author.order)
@@ -72,17 +72,17 @@ class Trace:
             if at in moves:
                 found[at] = self.origins[moves[at]].touched(MOVED, author, new[at])
             else:
-                found[at] = self._restored(new, at, author) or Origin(author, new[at])
+                found[at] = self._restored(new, at, author) or LineOrigin(author, new[at])
         moved = set(moves.values())
         self._note_removals([at for at in pairing.removed if at not in moved], author)
 
-        origins: list[Origin] = []
+        origins: list[LineOrigin] = []
         for a, b, length in pairing.runs:
             origins += [found[at] for at in range(len(origins), b)]
             origins += self.origins[a : a + length]
         self.lines, self.origins = new, origins
 
-    def _restored(self, new: list[str], at: int, author: Author) -> Origin | None:
+    def _restored(self, new: list[str], at: int, author: Author) -> LineOrigin | None:
         if not self._removals or author.typed(new[at]):
             return None
         removal = self.removal_of(new, at, anywhere=author.runs_git or author.is_commit)

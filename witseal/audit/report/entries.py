@@ -61,11 +61,11 @@ class Details(TypedDict, total=False):
     notice: str | None
 
 
-class Entry(RecordJson, Details):
+class ReportEntry(RecordJson, Details):
     started_at: str
 
 
-def entry_of(record: Record, chain: Lines, with_output: bool) -> Entry:
+def entry_of(record: Record, chain: Lines, with_output: bool) -> ReportEntry:
     event, details = record.event, Details()
     if (turn := getattr(event, "turn", None)) or isinstance(event, PromptEvent):
         turn = turn or Turn()

@@ -18,7 +18,7 @@ from witseal.audit.metrics import show_value
 from witseal.audit.narrative import rendering as narrative
 from witseal.audit.opening import EvidencePlace
 from witseal.audit.report.contents import SECTIONS, Report
-from witseal.audit.report.entries import Entry
+from witseal.audit.report.entries import ReportEntry
 from witseal.audit.times import milliseconds
 from witseal.wording import command_line, printable
 
@@ -89,7 +89,7 @@ def _environment() -> Environment:
     return environment
 
 
-def _anchor(entry: Entry, section: str) -> str:
+def _anchor(entry: ReportEntry, section: str) -> str:
     return f"{section}-{entry['event_hash'][:16] if 'segment' in entry else entry['sequence']}"
 
 
@@ -125,18 +125,18 @@ def _lookup(source: EvidencePlace) -> str:
     return command_line(["witseal", *segment, "receipt", "show", "SEQ"])
 
 
-def _reference(entry: Entry) -> str:
+def _reference(entry: ReportEntry) -> str:
     """How a person names the event of an entry, as `Record.number` does."""
     return reference_to("" if "machine" in entry else entry.get("segment", ""), entry["sequence"])
 
 
-def _badge(entry: Entry) -> str:
+def _badge(entry: ReportEntry) -> str:
     if entry["decision"] == "deny" and entry["status"] != "denied":
         return "would deny"
     return str(entry["status"] or (entry["verdict"] or "").lower() or entry["kind"])
 
 
-def _details(entry: Entry) -> list[tuple[str, str]]:
+def _details(entry: ReportEntry) -> list[tuple[str, str]]:
     """The labels and texts that stand below the line of an entry."""
     approval, took = entry.get("approval"), entry["duration_ms"]
     ended = times.show_time(milliseconds(entry["time"]))

@@ -9,7 +9,7 @@ from witseal.audit.index import scan
 from witseal.audit.lines import Lines
 from witseal.audit.narrative.outline import outlines_of
 from witseal.audit.narrative.reading import Reader
-from witseal.audit.narrative.telling import Title, Turn, tell, title_of
+from witseal.audit.narrative.telling import ShownTurn, Title, tell, title_of
 from witseal.audit.records import Record
 from witseal.evidence.anchor import Anchor
 from witseal.evidence.canonical import canonical
@@ -21,7 +21,7 @@ class SessionStory(NamedTuple):
     session: str
     machine: str
     title: Title
-    turns: list[Turn]
+    turns: list[ShownTurn]
 
     def as_json(self) -> dict[str, Any]:
         return {**self._asdict(), "title": asdict(self.title), "turns": list(map(asdict, self.turns))}

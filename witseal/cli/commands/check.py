@@ -8,7 +8,7 @@ from witseal.audit.filters import EVERYTHING, Filters
 from witseal.audit.metrics import show_value, with_rates
 from witseal.audit.opening import Examination
 from witseal.audit.thresholds import Condition, parse_condition
-from witseal.cli.collected import Database, Machine, Place
+from witseal.cli.collected import ChosenEvidence, Database, Machine
 from witseal.cli.common import AsJson, FromFile, colour, print_json
 from witseal.cli.export_messages import asks_beyond
 from witseal.cli.filters import with_filters
@@ -71,7 +71,7 @@ def check(
     trust = read_trust(public_key, checkpoint, notary_key, threshold, notary_url, collected, trust_file, tsa_root)
     with (
         progress_bar("Reading") as progress,
-        Place(context, from_file, database, machine).examine(filters, progress, trust=trust) as found,
+        ChosenEvidence(context, from_file, database, machine).examine(filters, progress, trust=trust) as found,
     ):
         counts = found.index.counts()
     verdict, filters = found.verdict, found.filters

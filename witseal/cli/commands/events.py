@@ -77,9 +77,9 @@ def list_events(
             print_records(found.records)
             mention_gaps(found.gaps)
             return
-    from witseal.cli.collected import Place  # It loads SQLAlchemy, which takes longer than all of the above.
+    from witseal.cli.collected import ChosenEvidence  # It loads SQLAlchemy, which takes longer than all of the above.
 
-    place = Place(context, from_file, database, machine)
+    place = ChosenEvidence(context, from_file, database, machine)
     with ExitStack() as held:
         with progress_bar("Indexing") as progress:
             index, left = held.enter_context(place.search(filters, progress, stored=not no_index))

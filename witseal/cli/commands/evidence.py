@@ -24,7 +24,7 @@ from witseal.sealing.inventory import take_inventory
 from witseal.sealing.packaging import ContentsWriter, PackageWriter
 from witseal.settings.settings import Settings
 from witseal.store.clock import now
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 app = typer.Typer()
 evidence = group(app, "evidence", "Export evidence for someone else to verify.")
@@ -105,7 +105,7 @@ def export(
 
 
 def _export_range(settings: Settings, request: _Request) -> None:
-    with snapshot(settings.data_dir, settings.segment) as chain:
+    with view_chain(settings.data_dir, settings.segment) as chain:
         with progress_bar("Verifying") as progress:
             plan = plan_export(chain, request.start, request.end, progress)
         if plan.signed and not request.dry_run:

@@ -17,7 +17,7 @@ from witseal.store import keys, notaries, segments
 from witseal.store.checkpoints import Kept
 from witseal.store.keys import Identity
 from witseal.store.layout import CLOSED_MARK
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 app = typer.Typer()
 key = group(app, "key", "Show or replace the key that signs checkpoints and exports.")
@@ -81,7 +81,7 @@ def rotate(context: typer.Context, as_json: AsJson = False) -> None:
 
 def _trust_lines(settings: Settings) -> list[str]:
     """A trust file that demands this signer and all of its notaries."""
-    with snapshot(settings.data_dir, settings.segment) as chain:
+    with view_chain(settings.data_dir, settings.segment) as chain:
         kept = Kept(settings.data_dir, chain.segment, segments.generation(chain)).read()
     lines = [line for each in reversed(kept) for line in each.signatures]
     names: list[str] = []

@@ -13,7 +13,7 @@ from witseal.cli.stderr import complain
 from witseal.errors import InputError
 from witseal.evidence.typed.admin_events import PurgeEvent
 from witseal.plurals import count
-from witseal.sealing.purge import Plan, plan_events, plan_older_than
+from witseal.sealing.purge import PurgePlan, plan_events, plan_older_than
 from witseal.sealing.purged_snapshots import SnapshotPlan
 from witseal.sealing.removal import carry_out
 from witseal.store.layout import CLOSED_MARK
@@ -68,7 +68,7 @@ def purge(
     _warn(plan)
 
 
-def _outcome(plan: Plan, recorded: PurgeEvent | None) -> str:
+def _outcome(plan: PurgePlan, recorded: PurgeEvent | None) -> str:
     if plan.is_empty:
         return "Nothing to remove: no such content is kept."
     amount = f"{count(len(plan.sizes), 'blob')} of content, {count(plan.summary['total_bytes'], 'byte')}"
@@ -102,7 +102,7 @@ def _actions(numbers: list[str]) -> str:
     return f"{count(len(numbers), 'action')} (at {', '.join(numbers[:_LISTED_ACTIONS])}{more})"
 
 
-def _warn(plan: Plan) -> None:
+def _warn(plan: PurgePlan) -> None:
     for sequence in plan.unfinished:
         complain(f"the action at sequence {sequence} has not ended; purge it again once its output is recorded")
     if plan.snapshots.problem:

@@ -10,7 +10,7 @@ from witseal.audit.filters import Filters
 from witseal.audit.narrative.reading import command_start
 from witseal.audit.report.contents import USUAL_LIMIT, build_report
 from witseal.audit.report.rendering import render
-from witseal.cli.collected import Database, Machine, Place
+from witseal.cli.collected import ChosenEvidence, Database, Machine
 from witseal.cli.common import FromFile, one_of, settings_of
 from witseal.cli.export_messages import asks_beyond
 from witseal.cli.filters import with_filters
@@ -91,7 +91,9 @@ def report(
     trust = read_trust(public_key, checkpoint, notary_key, threshold, notary_url, collected, trust_file, tsa_root)
     with (
         progress_bar("Reading") as progress,
-        Place(context, from_file, database, machine).examine(filters, progress, trust=trust, content=True) as found,
+        ChosenEvidence(context, from_file, database, machine).examine(
+            filters, progress, trust=trust, content=True
+        ) as found,
     ):
         witseal = command_start(settings) if "data_dir" in found.source else ["witseal"]
         made = build_report(found, limit=limit, with_output=not no_content, witseal=witseal)

@@ -16,7 +16,7 @@ from witseal.recorder import background
 from witseal.sealing.checkpoints import rotate_segment
 from witseal.store import notaries, segments
 from witseal.store.layout import CLOSED_MARK, DataDir
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 app = typer.Typer()
 segment = group(app, "segment", "List the chains of events, or close one and start the next.")
@@ -50,7 +50,7 @@ def list_segments(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 def _describe(data_dir: DataDir, name: str) -> _Summary:
-    with snapshot(data_dir, name) as chain:
+    with view_chain(data_dir, name) as chain:
         last = next(filter(None, map(peek, chain.lines_backward())), None)
         state = "v0.1" if chain.is_v01 else "closed" if CLOSED_MARK in name else "open"
         if last is None:

@@ -40,7 +40,7 @@ def spans(
 
     Example: witseal spans --since 2h --endpoint https://collector.example.com:4318
     """
-    from witseal.alerts.otlp import Collector, is_span, own_trace  # It needs the `otlp` extra.
+    from witseal.alerts.otlp import SpanSender, is_span, own_trace  # It needs the `otlp` extra.
 
     settings = settings_of(context)
     if endpoint is None:
@@ -51,7 +51,7 @@ def spans(
         raise InputError(f"--endpoint: {error}") from None
     if not table:
         raise InputError(f"give --endpoint, or add [otlp] with an `endpoint` to {settings.data_dir.config()}")
-    collector, sent = Collector(replace(table, commands=commands or table.commands)), 0
+    collector, sent = SpanSender(replace(table, commands=commands or table.commands)), 0
     with ExitStack() as held:
         with progress_bar("Reading") as progress:
             index, wanted = held.enter_context(open_search(settings, from_file, filters, progress))

@@ -10,7 +10,7 @@ from witseal.audit.filters import Filters
 from witseal.audit.index.summaries import ALL_STAT_GROUPS, STAT_GROUPS, Stat
 from witseal.audit.metrics import METRICS, RATES, show_value, with_rates
 from witseal.audit.times import show_duration
-from witseal.cli.collected import Database, Machine, Place
+from witseal.cli.collected import ChosenEvidence, Database, Machine
 from witseal.cli.common import AsJson, FromFile, one_of, print_fields, print_json, print_table
 from witseal.cli.filters import NoIndex, fail_if_damaged, with_filters
 from witseal.cli.progress import progress_bar
@@ -47,7 +47,9 @@ def stats(
             raise InputError(f"--by is {name!r}; use {', '.join(ALL_STAT_GROUPS)}")
     with ExitStack() as held:
         with progress_bar("Indexing") as progress:
-            search = Place(context, from_file, database, machine).search(filters, progress, stored=not no_index)
+            search = ChosenEvidence(context, from_file, database, machine).search(
+                filters, progress, stored=not no_index
+            )
             index, left = held.enter_context(search)
         counts, tables = index.counts(left), index.stats(left, *(by or STAT_GROUPS))
         if as_json:

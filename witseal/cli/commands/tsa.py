@@ -12,7 +12,7 @@ from witseal.printable import printable
 from witseal.recorder import background
 from witseal.sealing.notary_client import check_url
 from witseal.store import authorities
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 app = typer.Typer()
 tsa = group(app, "tsa", "Have checkpoints time-stamped by an RFC 3161 authority.")
@@ -55,7 +55,7 @@ def list_authorities(context: typer.Context, as_json: AsJson = False) -> None:
     Example: witseal tsa list
     """
     settings = settings_of(context)
-    with snapshot(settings.data_dir, settings.segment) as chain:
+    with view_chain(settings.data_dir, settings.segment) as chain:
         standings = authorities.standings(chain)
     for standing in standings:
         if as_json:

@@ -15,7 +15,7 @@ from witseal.cli.exec_messages import DENIED
 from witseal.cli.progress import progress_bar
 from witseal.cli.prompt import ask_on_terminal
 from witseal.cli.stderr import complain, tell
-from witseal.cli.undo_report import Report, amount
+from witseal.cli.undo_report import UndoReport, amount
 from witseal.errors import EvidenceError, InputError, StorageError
 from witseal.plurals import count
 from witseal.printable import printable
@@ -25,7 +25,7 @@ from witseal.redaction import Redactor
 from witseal.risk.places import guarded
 from witseal.settings import variables
 from witseal.settings.settings import Settings
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.undoing.acting import undo_caller
 from witseal.undoing.choosing import Chooser, Request, Undo
 from witseal.undoing.commits import ways_back
@@ -119,13 +119,13 @@ def _where(settings: Settings) -> str | None:
     return settings.working_directory() or (os.path.realpath(remembered) if os.path.isabs(remembered) else None)
 
 
-def _run(settings: Settings, request: Request, options: _Options) -> tuple[Report | None, _Ending]:
+def _run(settings: Settings, request: Request, options: _Options) -> tuple[UndoReport | None, _Ending]:
     recorder, data_dir = UndoRecorder(settings), settings.data_dir
     with ExitStack() as stack:
         store = stack.enter_context(ContentStore(data_dir)) if has_snapshots(data_dir) else None
         if store and not options.dry_run:
             recorder.close_lost_actions(plain_caller(settings))
-        source = LiveSource(stack.enter_context(snapshot(data_dir, settings.segment)))
+        source = LiveSource(stack.enter_context(view_chain(data_dir, settings.segment)))
         contents, places = Contents(store, settings.environment), places_at(request.cwd or "/", data_dir)
         rules = Rules(
             on_conflict=options.on_conflict,
@@ -139,7 +139,7 @@ def _run(settings: Settings, request: Request, options: _Options) -> tuple[Repor
         if undo is None:
             return None, _Ending("nothing_to_undo", ["Nothing to undo: every change recorded here is undone."])
         back = [] if undo.is_narrowed else ways_back(undo.choice.actions, settings.environment, request.cwd)
-        report = Report(undo, back, request.cwd, Redactor(settings.environment), shows_all=options.dry_run)
+        report = UndoReport(undo, back, request.cwd, Redactor(settings.environment), shows_all=options.dry_run)
         if not options.as_json:
             print(*map(printable, report.lines()), sep="\n", flush=True)
         if ending := _without_changing(report, chooser, settings, options) or _unless_confirmed(
@@ -157,7 +157,7 @@ def _run(settings: Settings, request: Request, options: _Options) -> tuple[Repor
         return report, _ending_of(done, report, settings)
 
 
-def _without_changing(report: Report, chooser: Chooser, settings: Settings, options: _Options) -> _Ending | None:
+def _without_changing(report: UndoReport, chooser: Chooser, settings: Settings, options: _Options) -> _Ending | None:
     undo, plan = report.undo, report.undo.plan
     if plan.conflicts and (options.on_conflict != "keep" or not plan.changes):
         lines = [f"{_NOTHING_CHANGED}, because of {count(len(plan.conflicts), 'conflict')}."]
@@ -182,7 +182,7 @@ def _without_changing(report: Report, chooser: Chooser, settings: Settings, opti
     return ending
 
 
-def _unless_confirmed(report: Report, settings: Settings, options: _Options) -> _Ending | None:
+def _unless_confirmed(report: UndoReport, settings: Settings, options: _Options) -> _Ending | None:
     if options.yes:
         return None
     if not (os.isatty(0) and os.isatty(2)) or settings.environment.get(variables.NON_INTERACTIVE):
@@ -199,7 +199,7 @@ def _unless_confirmed(report: Report, settings: Settings, options: _Options) -> 
     return _Ending("declined", [f"{_NOTHING_CHANGED}."])
 
 
-def _ending_of(done: Done, report: Report, settings: Settings) -> _Ending:
+def _ending_of(done: Done, report: UndoReport, settings: Settings) -> _Ending:
     if done.was_denied:
         complain("\n".join(explain_denial(done.event, settings.data_dir.option_value)))
         told = f"{_NOTHING_CHANGED}: the policy denies this to an agent. A person can run it in their own terminal."
@@ -216,7 +216,7 @@ def _ending_of(done: Done, report: Report, settings: Settings) -> _Ending:
     return _Ending("undone", lines, done)
 
 
-def _is_whole(undo: Undo, report: Report) -> bool:
+def _is_whole(undo: Undo, report: UndoReport) -> bool:
     return not (report.has_losses or undo.plan.conflicts or undo.plan.left)
 
 
@@ -226,7 +226,7 @@ def _command(settings: Settings, *words: str) -> str:
     return command_line(["witseal", *data_dir, *segment, *words])
 
 
-def _as_json(report: Report | None, ending: _Ending) -> dict[str, Any]:
+def _as_json(report: UndoReport | None, ending: _Ending) -> dict[str, Any]:
     done = ending.done
     lists = ("actions", "changes", "conflicts", "destroyed", "left", "lost", "not_undone", "refs", "warnings")
     return {

@@ -26,7 +26,7 @@ from witseal.plurals import count
 from witseal.printable import printable
 from witseal.sealing.blocks import verify_file
 from witseal.sealing.segment_verdict import verify_segment
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 app = typer.Typer()
 
@@ -90,7 +90,7 @@ def _verify(
             with reopenable(file, progress) as reopen:
                 return verify_file(reopen, trust)
         settings = settings_of(context)
-        with snapshot(settings.data_dir, settings.segment) as chain:
+        with view_chain(settings.data_dir, settings.segment) as chain:
             return verify_segment(chain, content=content, progress=progress, trust=trust)
 
 

@@ -20,7 +20,7 @@ from witseal.audit.origins.lines import explain_line
 from witseal.audit.origins.paths import explain_path
 from witseal.cli.common import AsJson, FromFile, print_json, settings_of
 from witseal.cli.progress import progress_bar
-from witseal.cli.why_report import Report
+from witseal.cli.why_report import WhyReport
 from witseal.errors import InputError
 from witseal.filtering.keys import MAX_TEXT_CHARACTERS
 from witseal.recorder.places import find_workspace, resolve
@@ -69,7 +69,7 @@ def why(
     if as_json:
         print_json(answer)
     else:
-        report = Report(settings.working_directory(), _options(context, context.obj.segment), from_file)
+        report = WhyReport(settings.working_directory(), _options(context, context.obj.segment), from_file)
         report.print(answer)
 
 

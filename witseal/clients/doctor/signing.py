@@ -8,14 +8,14 @@ from witseal.plurals import count
 from witseal.recorder import background
 from witseal.store import authorities, keys, notaries, segments
 from witseal.store.checkpoints import Kept
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.worker import jobs
 
 
 def check_checkpoints(visit: Visit) -> Iterator[Finding]:
     if keys.read_identity(visit.data_dir):
         keys.signer(visit.data_dir)  # Raises if the private key is missing or damaged.
-    with snapshot(visit.data_dir, visit.segment) as chain:
+    with view_chain(visit.data_dir, visit.segment) as chain:
         try:
             kept = Kept(visit.data_dir, visit.segment, segments.generation(chain)).read()
             standings = notaries.standings(chain)

@@ -16,7 +16,7 @@ from witseal.errors import EvidenceError, StorageError
 from witseal.plurals import count
 from witseal.settings import variables
 from witseal.store import files
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 from witseal.workspace.content_store import ContentStore
 from witseal.workspace.states import WHY_UNSAVED, Held
 from witseal.workspace.upkeep import has_snapshots
@@ -88,7 +88,7 @@ def _read_saved(visit: Visit) -> str:
 
 def _latest_failure(visit: Visit) -> str | None:
     """Why the files were not saved around the latest action that was to have a snapshot."""
-    with snapshot(visit.data_dir, visit.segment) as chain, suppress(EvidenceError):
+    with view_chain(visit.data_dir, visit.segment) as chain, suppress(EvidenceError):
         for line in islice(chain.lines_backward(), _RECENT_EVENTS):
             action = read_record(line, 0).action
             if action is None or action.effects is None or action.execution_result is None:

@@ -11,7 +11,7 @@ from witseal.plurals import count
 from witseal.sealing.segment_verdict import verify_segment
 from witseal.settings import variables
 from witseal.store import files, room
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 _LITTLE_ROOM_BYTES = 64 * 2**20
 
@@ -70,7 +70,7 @@ def check_disk(visit: Visit) -> Iterator[Finding]:
 
 
 def check_chain(visit: Visit) -> Iterator[Finding]:
-    with snapshot(visit.data_dir, visit.segment) as chain:
+    with view_chain(visit.data_dir, visit.segment) as chain:
         try:
             verdict = verify_segment(chain, progress=visit.progress)
         except NewerFormatError:

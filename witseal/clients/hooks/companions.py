@@ -20,13 +20,13 @@ from witseal.settings.settings import Settings
 _MAY_MEAN_GATE = re.compile(rb"(?m)^[^#\n]*\b(?:gate\b|mode\b(?!.{0,80}witness))")
 
 
-class Terms(NamedTuple):
+class SharedTerms(NamedTuple):
     mode: str | None
     segment: str | None = None
     stands_down: bool = False
 
 
-def shared_terms(settings: Settings, client_name: str, via: str, mode: str | None) -> Terms | None:
+def shared_terms(settings: Settings, client_name: str, via: str, mode: str | None) -> SharedTerms | None:
     """None where the hook's own command line decides. For a user's hook that costs one stat. Raises InputError."""
     if via not in ("", MANAGED, PLUGIN):
         raise InputError(f"--via is {via!r}; use {MANAGED} or {PLUGIN}")
@@ -46,11 +46,11 @@ def shared_terms(settings: Settings, client_name: str, via: str, mode: str | Non
     # The user has named another data directory, and the plugin is theirs too. A managed hook always records.
     elsewhere = [each.invocation for each in users_own if each not in alongside]
     if via == PLUGIN and any(each.is_from_connect and os.access(each.argv[0], os.X_OK) for each in elsewhere):
-        return Terms("witness", stands_down=True)
+        return SharedTerms("witness", stands_down=True)
     is_gate = any(each.invocation.mode(settings.config) == "gate" for each in alongside)
     if is_gate or (via and not users_own and _is_gate_by_default(settings)):
         mode = "gate"
-    return Terms(mode, next(filter(None, (each.invocation.option("segment") for each in alongside)), None))
+    return SharedTerms(mode, next(filter(None, (each.invocation.option("segment") for each in alongside)), None))
 
 
 def _is_gate_by_default(settings: Settings) -> bool:

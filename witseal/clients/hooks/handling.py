@@ -43,7 +43,7 @@ from witseal.wording.stakes import stake_lines
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HookVerdict:
     kind: str = PASS
     message: str | None = None  # The reason for an objection, or else a warning.
     afterwards: Callable[[], None] = lambda: None  # Work that the client need not wait for.
@@ -68,7 +68,7 @@ def hook_caller(
     )
 
 
-def handle(recorder: Recorder, caller: Caller, payload: Payload, *, dry_run: bool, can_defer: bool) -> Verdict:
+def handle(recorder: Recorder, caller: Caller, payload: Payload, *, dry_run: bool, can_defer: bool) -> HookVerdict:
     """`can_defer` says that this process lives on after the answer. Raises WitsealError."""
     if not dry_run:
         if payload.via and payload.phase in (PROMPT, BEFORE):  # This user may never have run `connect`.
@@ -84,7 +84,7 @@ def handle(recorder: Recorder, caller: Caller, payload: Payload, *, dry_run: boo
         verdicts.append(_handle_one(recorder, caller, payload.with_fields(fields), dry_run, can_defer))
         if verdicts[-1].kind != PASS:  # The client can only stop all of them.
             return verdicts[-1]
-    return next((each for each in verdicts if each.message), Verdict())
+    return next((each for each in verdicts if each.message), HookVerdict())
 
 
 def _catch_up(recorder: Recorder, caller: Caller, payload: Payload) -> None:
@@ -98,7 +98,7 @@ def _catch_up(recorder: Recorder, caller: Caller, payload: Payload) -> None:
             _handle_one(recorder, caller, payload.with_fields(fields), dry_run=False, can_defer=False)
 
 
-def _handle_one(recorder: Recorder, caller: Caller, payload: Payload, dry_run: bool, can_defer: bool) -> Verdict:
+def _handle_one(recorder: Recorder, caller: Caller, payload: Payload, dry_run: bool, can_defer: bool) -> HookVerdict:
     turns, own_secrets = HookedTurns(recorder, caller, payload), caller.secrets
     if payload.phase in (BEFORE, AFTER, FAILURE):
         caller = turns.caller_of_call(dry_run=dry_run)
@@ -110,17 +110,19 @@ def _handle_one(recorder: Recorder, caller: Caller, payload: Payload, dry_run: b
         return _with_news(recorder.begin(caller, call.action, call), payload, recorder.settings)
     if payload.phase in (AFTER, FAILURE):
         call = describe_call(payload, caller, recorder.data_dir)
-        return Verdict() if dry_run else _end_call(recorder, caller, payload, call, own_secrets)
+        return HookVerdict() if dry_run else _end_call(recorder, caller, payload, call, own_secrets)
     if payload.phase == PROMPT and not dry_run:
         turns.begin()
     elif payload.phase == REPLY and not dry_run:
         replies.keep_reply(recorder, turns, payload)
     elif payload.phase in (TURN_END, SESSION_END) and not dry_run:
         return _end_turn(recorder, caller, payload, turns, can_defer)
-    return Verdict()
+    return HookVerdict()
 
 
-def _end_call(recorder: Recorder, caller: Caller, payload: Payload, call: HookedCall, own_secrets: Redactor) -> Verdict:
+def _end_call(
+    recorder: Recorder, caller: Caller, payload: Payload, call: HookedCall, own_secrets: Redactor
+) -> HookVerdict:
     """`own_secrets` lacks those that the caller knows from a prompt: the model has read those already."""
     completion = read_completion(payload, call.action.intent.action_type)
     description = describe(caller, call.action, recorder.data_dir)
@@ -135,16 +137,18 @@ def _end_call(recorder: Recorder, caller: Caller, payload: Payload, call: Hooked
     except WitsealError as error:
         if not (output and output.answer):
             raise
-        return Verdict(PASS, f"this was not recorded: {error}", replacement=output.answer)  # It is masked all the same.
-    return Verdict(PASS, output.warning, replacement=output.answer) if output else Verdict()
+        return HookVerdict(
+            PASS, f"this was not recorded: {error}", replacement=output.answer
+        )  # It is masked all the same.
+    return HookVerdict(PASS, output.warning, replacement=output.answer) if output else HookVerdict()
 
 
-def _end_turn(recorder: Recorder, caller: Caller, payload: Payload, turns: HookedTurns, can_defer: bool) -> Verdict:
+def _end_turn(recorder: Recorder, caller: Caller, payload: Payload, turns: HookedTurns, can_defer: bool) -> HookVerdict:
     reply = None
     if payload.phase == SESSION_END:
         turns.end_session()
     elif endings.is_second_copy(recorder, caller, payload):
-        return Verdict()
+        return HookVerdict()
     else:
         speaker, next_sequence = turns.end()
         reply = replies.final_reply(recorder, turns, speaker, payload, next_sequence)
@@ -165,10 +169,10 @@ def _end_turn(recorder: Recorder, caller: Caller, payload: Payload, turns: Hooke
         replies.check_waiting(recorder, caller, waiting)
         background.start_now(recorder.data_dir, caller.environment)
 
-    return Verdict(SEND_BACK if objection else PASS, objection, afterwards)
+    return HookVerdict(SEND_BACK if objection else PASS, objection, afterwards)
 
 
-def _with_news(admission: Admission, payload: Payload, settings: Settings) -> Verdict:
+def _with_news(admission: Admission, payload: Payload, settings: Settings) -> HookVerdict:
     """News of the workspace's policy waits for an answer that the client shows to its user."""
     verdict = _verdict_on(admission.event, settings, admission.caller)
     if (verdict.kind == PASS and not payload.client.shows_warnings) or not (news := admission.take_news()):
@@ -178,19 +182,19 @@ def _with_news(admission: Admission, payload: Payload, settings: Settings) -> Ve
     return replace(verdict, message="\n".join(filter(None, (verdict.message, news))))
 
 
-def _verdict_on(event: ActionEvent, settings: Settings, caller: Caller) -> Verdict:
+def _verdict_on(event: ActionEvent, settings: Settings, caller: Caller) -> HookVerdict:
     decision = event.policy_decision
     if caller.mode == "witness" and decision.hold != KILL_HOLD:
         failure = f"{decision.reason}; gate mode would deny this" if decision.failure else None
-        return Verdict(PASS, "\n".join(filter(None, (settings.warning, failure))) or None)
+        return HookVerdict(PASS, "\n".join(filter(None, (settings.warning, failure))) or None)
     if not event.is_pending:
         lines = explain_denial(event, settings.data_dir.option_value)
         receipt = [f"receipt {event.receipt_id}"] if event.receipt_id else []
-        return Verdict(DENY, "\n".join(["WitSeal blocked this call, and it did not run.", *lines, *receipt]))
+        return HookVerdict(DENY, "\n".join(["WitSeal blocked this call, and it did not run.", *lines, *receipt]))
     if event.approval and event.approval.outcome == DELEGATED:
         lines = [f"WitSeal asks for your approval, by {describe_rule(decision)}", *stake_lines(event.classified_intent)]
         if request_id := event.approval.request_id:
             granting = grant_command(request_id, settings.data_dir.option_value)
             lines.append(f"to allow this kind from now on, run `{granting} --for workspace` in your own terminal")
-        return Verdict(ASK, "\n".join(map(printable, lines)))
-    return Verdict()
+        return HookVerdict(ASK, "\n".join(map(printable, lines)))
+    return HookVerdict()

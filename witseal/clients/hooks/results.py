@@ -3,7 +3,7 @@
 from typing import Any
 
 from witseal.clients.hooks.payloads import BORROWERS, Payload
-from witseal.known_clients.dialect import FAILED, FAILURE, INTERRUPTED, REFUSED, Report
+from witseal.known_clients.dialect import FAILED, FAILURE, INTERRUPTED, REFUSED, ReportedEnding
 from witseal.known_clients.values import as_exit_code, as_seconds, text_of, unpacked
 from witseal.process.capture import Capture
 from witseal.process.completion import Completion
@@ -14,7 +14,7 @@ _EXIT_CODE_1 = ("No matches found", "Some directories were inaccessible", "Files
 
 
 def read_completion(payload: Payload, action_type: str) -> Completion:
-    report, client, is_shell = Report(), payload.client, action_type == "shell_command"
+    report, client, is_shell = ReportedEnding(), payload.client, action_type == "shell_command"
     response = payload.value("tool_response")
     if client.packs_reports:
         response = unpacked(response)
@@ -38,7 +38,7 @@ def shows_that_it_ran(completion: Completion) -> bool:
     return completion.exit_code is not None or not (completion.error or completion.spawn_error)
 
 
-def _read_failure(payload: Payload, report: Report, is_shell: bool) -> None:
+def _read_failure(payload: Payload, report: ReportedEnding, is_shell: bool) -> None:
     told = payload.value("error")
     if not (is_shell and isinstance(told, str) and payload.client.read_failed_command(told, report)):
         report.stderr = told
@@ -52,7 +52,7 @@ def _read_failure(payload: Payload, report: Report, is_shell: bool) -> None:
         report.error = report.error or FAILED
 
 
-def _read_common(response: Any, report: Report, is_shell: bool) -> None:
+def _read_common(response: Any, report: ReportedEnding, is_shell: bool) -> None:
     if not isinstance(response, dict):
         report.stdout = response
         return

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from witseal.workspace.stakes.files import Files
-from witseal.workspace.stakes.reading import Reader
+from witseal.workspace.stakes.reading import RepositoryReader
 
 _MAX_COMMITS_COMPARED = 1000
 _FORMAT = "--format=%x00%H%x00%at%x00%P%x00%s"
@@ -23,10 +23,12 @@ class Commit:
 
 
 Blobs = Mapping[str, str]  # The new blob of each changed path.
-IsOwn = Callable[[Reader, Commit, Blobs], bool]
+IsOwn = Callable[[RepositoryReader, Commit, Blobs], bool]
 
 
-def lost_commits(repository: Reader, ref: str, tip: str, kept: Collection[str], is_own: IsOwn) -> list[Commit]:
+def lost_commits(
+    repository: RepositoryReader, ref: str, tip: str, kept: Collection[str], is_own: IsOwn
+) -> list[Commit]:
     """Those that `tip` reaches and none of `kept` does, newest first."""
     name = ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
     commits = _listed(repository, name, ["--topo-order", "--stdin"], [tip, *(f"^{each}" for each in kept)])
@@ -41,7 +43,7 @@ def lost_commits(repository: Reader, ref: str, tip: str, kept: Collection[str], 
     return [commit for commit in commits if not is_own(repository, commit, changes.get(commit.id, {}))]
 
 
-def stashes(repository: Reader) -> list[Commit]:
+def stashes(repository: RepositoryReader) -> list[Commit]:
     """The newest first."""
     if "refs/stash" not in repository.named_commits:
         return []
@@ -52,7 +54,9 @@ def stashes(repository: Reader) -> list[Commit]:
     ]
 
 
-def is_lost_stash(repository: Reader, stash: Commit, kept: Collection[str], is_own: IsOwn, files: Files | None) -> bool:
+def is_lost_stash(
+    repository: RepositoryReader, stash: Commit, kept: Collection[str], is_own: IsOwn, files: Files | None
+) -> bool:
     """With `files`, content that the working tree has too is not lost."""
     base, *others = stash.parents
     versions = repository.changes([f"{stash.id} {base}", *others]).values()
@@ -66,7 +70,7 @@ def is_lost_stash(repository: Reader, stash: Commit, kept: Collection[str], is_o
     return any(blobs and not is_own(repository, stash, blobs) for blobs in only_here)
 
 
-def _blobs_since(repository: Reader, starts: Collection[str], kept: Collection[str]) -> set[tuple[str, str]]:
+def _blobs_since(repository: RepositoryReader, starts: Collection[str], kept: Collection[str]) -> set[tuple[str, str]]:
     """Each version of a file that the kept commits have had since the history parted."""
     revisions = [*kept, *(f"^{each}" for each in starts)]
     newer = (
@@ -75,7 +79,7 @@ def _blobs_since(repository: Reader, starts: Collection[str], kept: Collection[s
     return {each for blobs in repository.changes(newer.split()).values() for each in blobs.items()} if newer else set()
 
 
-def _listed(repository: Reader, ref: str, options: list[str], revisions: list[str]) -> list[Commit]:
+def _listed(repository: RepositoryReader, ref: str, options: list[str], revisions: list[str]) -> list[Commit]:
     lines = repository.ask("rev-list", _FORMAT, *options, lines=revisions).split("\n")
     rows = (line.split("\0") for line in lines if line.startswith("\0"))
     return [Commit(row[1], ref, row[4], int(row[2] or 0), tuple(row[3].split())) for row in rows]

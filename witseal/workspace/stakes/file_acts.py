@@ -11,7 +11,7 @@ from witseal.risk.steps.kinds import Derive, Overwrite, Remove, Step, Target, Tr
 from witseal.workspace.stakes.copies import place_in_git
 from witseal.workspace.stakes.disposable import is_output_name
 from witseal.workspace.stakes.files import Work
-from witseal.workspace.stakes.history import History
+from witseal.workspace.stakes.history import RefHistory
 from witseal.workspace.stakes.losses import Inquiry, Loss
 from witseal.workspace.stakes.reading import is_repository
 from witseal.workspace.stakes.targets import Paths, is_excluded, moved_path, real_path
@@ -22,7 +22,7 @@ _MAX_COMPARED_BYTES = 2**27
 class FileActs:
     """Methods raise CannotTell."""
 
-    def __init__(self, inquiry: Inquiry, history: History) -> None:
+    def __init__(self, inquiry: Inquiry, history: RefHistory) -> None:
         self._inquiry, self._history = inquiry, history
         self._edits: dict[str, set[str]] = {}  # The files that the line has made, and what it made each of.
         self._made_folders: set[str] = set()

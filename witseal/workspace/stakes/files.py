@@ -13,7 +13,7 @@ from witseal.risk.places import Places, is_rebuilt, region
 from witseal.workspace.git import blob_id
 from witseal.workspace.saving import MAX_FILE_BYTES
 from witseal.workspace.stakes.disposable import is_compiled_program, is_output_folder, is_output_name
-from witseal.workspace.stakes.reading import CannotTell, Look, Reader, is_repository
+from witseal.workspace.stakes.reading import CannotTell, Look, RepositoryReader, is_repository
 
 Kind = Literal["changed", "staged", "untracked", "ignored", "loose"]  # A loose file is in no repository.
 
@@ -27,7 +27,7 @@ class Work:
     path: str
     kind: Kind
     size: int = field(default=0, compare=False)
-    repository: Reader | None = field(default=None, compare=False)
+    repository: RepositoryReader | None = field(default=None, compare=False)
     blob: str | None = field(default=None, compare=False)  # Of staged content.
     is_on_disk: bool = field(default=True, compare=False)  # False if only the index has it.
     is_in_merge: bool = field(default=False, compare=False)  # Its path is staged or in conflict.
@@ -40,13 +40,13 @@ class Files:
     def __init__(self, look: Look, places: Places) -> None:
         self._look, self._places = look, places
         self._output_folders: dict[tuple[str, bool], bool] = {}
-        self.repositories: dict[str, Reader] = {}  # Those that were found at or below the paths asked about.
+        self.repositories: dict[str, RepositoryReader] = {}  # Those that were found at or below the paths asked about.
 
     def under(
         self, paths: Sequence[str], wanted: Callable[[str], bool] = lambda path: True, *, with_ignored: bool = True
     ) -> Iterator[Work]:
         """The work in these files and folders, and in the repositories within them."""
-        by_repository: dict[Reader | None, list[str]] = defaultdict(list)
+        by_repository: dict[RepositoryReader | None, list[str]] = defaultdict(list)
         for path in paths:
             if os.path.lexists(path) and not os.path.islink(path) and not self._is_in_output(path):
                 by_repository[self._look.repository_at(path)].append(path)
@@ -58,7 +58,9 @@ class Files:
                     if not self._is_below_output(path, self._places.workspace, is_ignored=False):
                         yield from self._walk(path, "loose", None, wanted)
 
-    def tracked(self, repository: Reader, paths: Sequence[str], wanted: Callable[[str], bool]) -> Iterator[Work]:
+    def tracked(
+        self, repository: RepositoryReader, paths: Sequence[str], wanted: Callable[[str], bool]
+    ) -> Iterator[Work]:
         """Changes to tracked files, staged or not. `paths` are relative."""
         index, conflicts, _ = repository.tracked(paths)
         entries = index.entries()
@@ -96,7 +98,7 @@ class Files:
             return False
 
     def _in_repository(
-        self, repository: Reader, paths: list[str], wanted: Callable[[str], bool], with_ignored: bool
+        self, repository: RepositoryReader, paths: list[str], wanted: Callable[[str], bool], with_ignored: bool
     ) -> Iterator[Work]:
         root = repository.root
         if "" in paths:
@@ -119,7 +121,7 @@ class Files:
             yield from self._ignored(repository, others, known, wanted)
 
     def _ignored(
-        self, repository: Reader, paths: list[str], known: list[str], wanted: Callable[[str], bool]
+        self, repository: RepositoryReader, paths: list[str], known: list[str], wanted: Callable[[str], bool]
     ) -> Iterator[Work]:
         """`known` are the files in these paths that git has listed so far."""
         root, all_ignored = repository.root, [name.rstrip("/") for name in repository.ignored_paths()]
@@ -134,7 +136,9 @@ class Files:
             if path and not ignored and not any(within(name, path) for name in known):
                 yield from self._walk(f"{root}/{path}", "untracked", repository, wanted)
 
-    def _walk(self, top: str, kind: Kind, repository: Reader | None, wanted: Callable[[str], bool]) -> Iterator[Work]:
+    def _walk(
+        self, top: str, kind: Kind, repository: RepositoryReader | None, wanted: Callable[[str], bool]
+    ) -> Iterator[Work]:
         waiting = [top]
         while waiting:
             self._look.check_time()
@@ -152,7 +156,7 @@ class Files:
                     if region(path, self._places) != "temp":
                         raise CannotTell(f"{path} could not be read ({error.strerror})") from None
 
-    def _file(self, path: str, kind: Kind, repository: Reader | None) -> Iterator[Work]:
+    def _file(self, path: str, kind: Kind, repository: RepositoryReader | None) -> Iterator[Work]:
         self._look.check_time()
         is_output = is_output_name(os.path.basename(path), is_ignored=kind == "ignored")
         if not is_output and (status := _status(path)) and not is_compiled_program(path, status):
@@ -165,7 +169,7 @@ class Files:
         return region(path, self._places) == "cache" or any(is_rebuilt(each, surely=True) for each in names.split("/"))
 
     def _is_below_output(
-        self, path: str, top: str | None, repository: Reader | None = None, *, is_ignored: bool
+        self, path: str, top: str | None, repository: RepositoryReader | None = None, *, is_ignored: bool
     ) -> bool:
         """Whether a folder between `top` and the path is one of output. A `build` with tracked files in it is not."""
         while top and within(path := os.path.dirname(path), top) and path != top:

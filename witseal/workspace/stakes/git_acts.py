@@ -11,10 +11,10 @@ from witseal.risk.steps.kinds import CheckOut, Clean, Discard, InGit, Remove, Sa
 from witseal.workspace.stakes.copies import Finder, has_succeeded, place_in_git
 from witseal.workspace.stakes.file_acts import FileActs
 from witseal.workspace.stakes.files import Work
-from witseal.workspace.stakes.history import History, steps_back
+from witseal.workspace.stakes.history import RefHistory, steps_back
 from witseal.workspace.stakes.losses import Inquiry, Loss
 from witseal.workspace.stakes.pathspecs import Pathspecs
-from witseal.workspace.stakes.reading import CannotTell, Reader, is_repository
+from witseal.workspace.stakes.reading import CannotTell, RepositoryReader, is_repository
 from witseal.workspace.stakes.targets import is_excluded, moved_path
 
 _ONLY_SAVE = (Save, kinds.Unstash, kinds.KeepCommit, kinds.Switch)
@@ -23,7 +23,7 @@ _ONLY_SAVE = (Save, kinds.Unstash, kinds.KeepCommit, kinds.Switch)
 class GitActs:
     """Methods raise CannotTell."""
 
-    def __init__(self, inquiry: Inquiry, history: History, file_acts: FileActs) -> None:
+    def __init__(self, inquiry: Inquiry, history: RefHistory, file_acts: FileActs) -> None:
         self._inquiry, self._history, self._file_acts = inquiry, history, file_acts
         # By repository, what the line has done so far.
         self._added: dict[str, list[tuple[Save, Pathspecs]]] = defaultdict(list)
@@ -60,7 +60,7 @@ class GitActs:
                     loss.add(self.apply(step, replace(act, folder=inner, pathspecs=pathspecs, submodules="also")))
         return loss
 
-    def _apply(self, step: Step, act: InGit, repository: Reader, folder: str) -> Loss:
+    def _apply(self, step: Step, act: InGit, repository: RepositoryReader, folder: str) -> Loss:
         history, root = self._history, repository.root
         paths = Pathspecs(act.pathspecs, folder, root)
         match act:
@@ -93,7 +93,7 @@ class GitActs:
                 history.note_switch(step, repository, branch, start)
         return Loss()
 
-    def _check_out(self, step: Step, act: CheckOut, repository: Reader, folder: str) -> Loss:
+    def _check_out(self, step: Step, act: CheckOut, repository: RepositoryReader, folder: str) -> Loss:
         first, *others = act.pathspecs or ("",)
         may_be_a_path = step.part.risk_class == "C4" or os.path.lexists(f"{folder}/{first}")
         is_a_commit = not may_be_a_path or repository.commit_of(first) is not None
@@ -112,7 +112,7 @@ class GitActs:
             self._history.note_switch(step, repository, first, None)
         return loss
 
-    def _discard(self, step: Step, act: Discard, repository: Reader, paths: Pathspecs) -> Loss:
+    def _discard(self, step: Step, act: Discard, repository: RepositoryReader, paths: Pathspecs) -> Loss:
         inquiry, root = self._inquiry, repository.root
         commit = act.source and repository.commit_of(self._history.spelt_out(repository, act.source))
         arriving = {f"{root}/{name}" for name in repository.added_by(commit)} if commit and act.in_tree else set()
@@ -143,7 +143,7 @@ class GitActs:
             loss.commits += self._history.drop_stashes(step, repository, self._popped[root].pop(0), keeps_tree=False)
         return loss
 
-    def _clean(self, step: Step, act: Clean, repository: Reader, paths: Pathspecs, folder: str) -> Loss:
+    def _clean(self, step: Step, act: Clean, repository: RepositoryReader, paths: Pathspecs, folder: str) -> Loss:
         inquiry, root = self._inquiry, repository.root
         entered = {folder}
         for entry in () if act.enters_folders else repository.tracked([""]).files.entries():
@@ -173,7 +173,7 @@ class GitActs:
                 loss.add(self._file_acts.remove(step, Remove(Target(inner), is_recursive=True)))
         return loss
 
-    def _save(self, step: Step, act: Save, repository: Reader, paths: Pathspecs) -> None:
+    def _save(self, step: Step, act: Save, repository: RepositoryReader, paths: Pathspecs) -> None:
         inquiry, root = self._inquiry, repository.root
         patch = os.path.realpath(act.patch.path) if act.patch and act.patch.path else None
         added = list(self._added[root])
@@ -202,7 +202,7 @@ class GitActs:
             self._history.note_commit(repository)
             self._committed[root].append(lambda: self._saved_by(act, repository, paths))
 
-    def _unstash(self, step: Step, act: kinds.Unstash, repository: Reader, entry: str) -> None:
+    def _unstash(self, step: Step, act: kinds.Unstash, repository: RepositoryReader, entry: str) -> None:
         root, stash = repository.root, place_in_git(repository.root, "stash")
         if not self._stashed[root]:
             self._history.note_applied(step, repository, entry)
@@ -213,7 +213,7 @@ class GitActs:
         else:
             self._inquiry.copies.copy(step, lambda work, place: moved_path(place, stash, root), is_reliable=False)
 
-    def _drop_stash(self, step: Step, repository: Reader, entry: str | None) -> Loss:
+    def _drop_stash(self, step: Step, repository: RepositoryReader, entry: str | None) -> Loss:
         root, loss = repository.root, Loss()
         own = self._stashed[root].pop() if self._stashed[root] else None
         if own:
@@ -232,7 +232,9 @@ class GitActs:
         )
         return Loss(self._inquiry.owners.persons(lost, {}))
 
-    def _remove_worktree(self, step: Step, act: kinds.RemoveWorktree, repository: Reader, folder: str) -> Loss:
+    def _remove_worktree(
+        self, step: Step, act: kinds.RemoveWorktree, repository: RepositoryReader, folder: str
+    ) -> Loss:
         lines = repository.ask("worktree", "list", "--porcelain").split("\n")
         _, *linked = [os.path.realpath(line[9:]) for line in lines if line.startswith("worktree ")] or [""]
         if act.name is not None:
@@ -245,14 +247,14 @@ class GitActs:
             return Loss(remark="git refuses to remove a worktree that has changes")
         return loss
 
-    def _tracked(self, repository: Reader, paths: Pathspecs) -> Iterator[Work]:
+    def _tracked(self, repository: RepositoryReader, paths: Pathspecs) -> Iterator[Work]:
         """The changes to tracked files, and the files that the line has added."""
         if tops := list(map(repository.relative, paths.tops())):
             yield from self._inquiry.files.tracked(repository, tops, paths.includes)
         for save, added in self._added[repository.root]:
             yield from self._inquiry.files.under(added.tops(), added.includes, with_ignored=save.ignored)
 
-    def _saved_by(self, act: Save, repository: Reader, paths: Pathspecs) -> Iterator[Work]:
+    def _saved_by(self, act: Save, repository: RepositoryReader, paths: Pathspecs) -> Iterator[Work]:
         yield from self._tracked(repository, paths)
         if act.untracked:
             yield from self._inquiry.files.under(paths.tops(), paths.includes, with_ignored=act.ignored)
@@ -271,5 +273,5 @@ def _saves(act: Save, paths: Pathspecs, work: Work) -> bool:
     return paths.includes(work.path) and (act.ignored if work.kind == "ignored" else act.untracked)
 
 
-def _line(repository: Reader, work: Work) -> str:
+def _line(repository: RepositoryReader, work: Work) -> str:
     return repository.relative(work.path).replace("\n", " ")

@@ -10,7 +10,7 @@ from witseal.risk.steps.kinds import Step
 from witseal.workspace.stakes.commits import Commit, is_lost_stash, lost_commits, stashes
 from witseal.workspace.stakes.copies import has_succeeded
 from witseal.workspace.stakes.losses import Inquiry
-from witseal.workspace.stakes.reading import CannotTell, Reader
+from witseal.workspace.stakes.reading import CannotTell, RepositoryReader
 
 _LASTING = ("refs/heads/", "refs/tags/", "refs/remotes/", "HEAD")
 _FROM_HEAD = re.compile(r"(?:HEAD|@)(?=[~^]|@\{u|$)")
@@ -31,7 +31,7 @@ class _SoFar:
     applied_stashes: list[tuple[Step, str]] = field(default_factory=list)
 
 
-class History:
+class RefHistory:
     """Methods raise CannotTell."""
 
     def __init__(self, inquiry: Inquiry) -> None:
@@ -42,26 +42,26 @@ class History:
     def note_copy(self, step: Step, path: str) -> None:
         self._copied.append((step, path))
 
-    def note_commit(self, repository: Reader) -> None:
+    def note_commit(self, repository: RepositoryReader) -> None:
         self._of(repository).commits += 1
 
-    def note_kept(self, step: Step, repository: Reader, revision: str, ref: str | None) -> None:
+    def note_kept(self, step: Step, repository: RepositoryReader, revision: str, ref: str | None) -> None:
         kept = step, self.spelt_out(repository, revision)
         if ref:
             self._of(repository).named[ref] = kept
         else:
             self._of(repository).kept.append(kept)
 
-    def note_switch(self, step: Step, repository: Reader, branch: str, start: str | None) -> None:
+    def note_switch(self, step: Step, repository: RepositoryReader, branch: str, start: str | None) -> None:
         so_far = self._of(repository)
         if start:
             so_far.made[branch] = self.spelt_out(repository, start)
         so_far.branch, so_far.commits = branch, 0
 
-    def note_applied(self, step: Step, repository: Reader, entry: str) -> None:
+    def note_applied(self, step: Step, repository: RepositoryReader, entry: str) -> None:
         self._of(repository).applied_stashes.append((step, entry))
 
-    def spelt_out(self, repository: Reader, revision: str) -> str:
+    def spelt_out(self, repository: RepositoryReader, revision: str) -> str:
         """A revision as it must be named now, before the line has switched or committed."""
         so_far = self._of(repository)
         if so_far.commits and (back := steps_back(revision)) is not None:
@@ -70,7 +70,7 @@ class History:
             return so_far.made.get(so_far.branch, so_far.branch) + revision[start.end() :]
         return so_far.made.get(revision, revision)
 
-    def move(self, step: Step, repository: Reader, pattern: str | None, to: str | None) -> list[Commit]:
+    def move(self, step: Step, repository: RepositoryReader, pattern: str | None, to: str | None) -> list[Commit]:
         """The commits that are lost if the refs that fit a pattern, or the current branch, are moved or deleted."""
         so_far = self._of(repository)
         if pattern is None and so_far.branch in so_far.made:
@@ -85,7 +85,7 @@ class History:
         return self._lost(repository, {ref: refs[ref] for ref in hit}, kept)
 
     def drop_stashes(
-        self, step: Step, repository: Reader, entry: str | None, *, keeps_tree: bool = True
+        self, step: Step, repository: RepositoryReader, entry: str | None, *, keeps_tree: bool = True
     ) -> list[Commit]:
         """`entry` is None for all of them. Without `keeps_tree`, the working tree does not count as a copy."""
         so_far, inquiry = self._of(repository), self._inquiry
@@ -99,7 +99,7 @@ class History:
         kept, files = self._kept(step, repository), inquiry.files if keeps_tree else None
         return [each for each in left if is_lost_stash(repository, each, kept, inquiry.owners.is_own_commit, files)]
 
-    def lost_with(self, step: Step, repository: Reader) -> list[Commit]:
+    def lost_with(self, step: Step, repository: RepositoryReader) -> list[Commit]:
         """The commits that are lost if a repository's `.git` is removed."""
         folder, refs = repository.history_folder, self._refs(step, repository)
         if any(within(folder, path) and has_succeeded(each, step, is_reliable=False) for each, path in self._copied):
@@ -122,7 +122,7 @@ class History:
             lost += self._lost(inner, {ref: each for ref, each in named.items() if each not in remote}, remote)
         return lost
 
-    def _lost(self, repository: Reader, tips: dict[str, str], kept: list[str]) -> list[Commit]:
+    def _lost(self, repository: RepositoryReader, tips: dict[str, str], kept: list[str]) -> list[Commit]:
         owners = self._inquiry.owners
         lost: dict[str, Commit] = {}
         if not owners.is_throwaway(repository.history_folder):
@@ -132,17 +132,19 @@ class History:
                 kept = [*kept, tip]  # What it reaches has been looked at.
         return list(lost.values())
 
-    def _refs(self, step: Step, repository: Reader, kinds: str | tuple[str, ...] = _LASTING) -> dict[str, str]:
+    def _refs(
+        self, step: Step, repository: RepositoryReader, kinds: str | tuple[str, ...] = _LASTING
+    ) -> dict[str, str]:
         """`kinds` are the starts of the names that are wanted."""
         so_far = self._of(repository)
         named = {ref: repository.commit_of(at) for ref, (by, at) in so_far.named.items() if has_succeeded(by, step)}
         refs = {**named, **repository.named_commits, **so_far.moved}
         return {ref: commit for ref, commit in refs.items() if commit and ref.startswith(kinds)}
 
-    def _kept(self, step: Step, repository: Reader) -> list[str]:
+    def _kept(self, step: Step, repository: RepositoryReader) -> list[str]:
         return [*self._refs(step, repository).values(), *self._kept_by_steps(step, repository)]
 
-    def _kept_by_steps(self, step: Step, repository: Reader, *, only_pushes: bool = False) -> list[str]:
+    def _kept_by_steps(self, step: Step, repository: RepositoryReader, *, only_pushes: bool = False) -> list[str]:
         so_far = self._of(repository)
         revisions = [] if only_pushes else list(so_far.made.values())
         for each, revision in so_far.kept:
@@ -150,7 +152,7 @@ class History:
                 revisions.append(revision)
         return list(filter(None, map(repository.commit_of, revisions)))
 
-    def _of(self, repository: Reader) -> _SoFar:
+    def _of(self, repository: RepositoryReader) -> _SoFar:
         return self._so_far.setdefault(repository.root, _SoFar())
 
 

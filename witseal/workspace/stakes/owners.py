@@ -11,7 +11,7 @@ from witseal.workspace.stakes.authorship import Authorship
 from witseal.workspace.stakes.commits import Blobs, Commit
 from witseal.workspace.stakes.disposable import is_output_name
 from witseal.workspace.stakes.files import Work
-from witseal.workspace.stakes.reading import Look, Reader
+from witseal.workspace.stakes.reading import Look, RepositoryReader
 
 _CLOCK_SLACK_SECONDS = 1  # Git keeps whole seconds.
 
@@ -49,7 +49,7 @@ class Owners:
         self._read_ahead(works)
         return [work for work in works if self._is_persons(work, restored_from.get(work))]
 
-    def is_own_commit(self, repository: Reader, commit: Commit, blobs: Blobs) -> bool:
+    def is_own_commit(self, repository: RepositoryReader, commit: Commit, blobs: Blobs) -> bool:
         """A commit that the session made is still a person's if their work went into it."""
         if self._authorship is None or self._began is None or commit.authored_at < self._began - _CLOCK_SLACK_SECONDS:
             return False
@@ -110,6 +110,6 @@ class Owners:
                 repository.digests([*in_head, *(work.blob for work in own if work.blob)])
 
 
-def _committed(repository: Reader, commit: str, path: str) -> Collection[bytes]:
+def _committed(repository: RepositoryReader, commit: str, path: str) -> Collection[bytes]:
     name = f"{commit}:{repository.relative(path)}"
     return repository.digests([name])[name]

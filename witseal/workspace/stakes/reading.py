@@ -11,7 +11,7 @@ from typing import NamedTuple
 from witseal.paths import within
 from witseal.risk.steps.git import OTHER_REPOSITORY
 from witseal.workspace.git import Repository
-from witseal.workspace.git_index import Index
+from witseal.workspace.git_index import GitIndex
 
 _SUBMODULE = re.compile(rb"\n160000 \w+ 0\t([^\0]*)\0")
 _CONFLICT = re.compile(rb"\n\d{6} \w++ [123]\t([^\0]*)\0")
@@ -24,7 +24,7 @@ class CannotTell(Exception):
 
 
 class Tracked(NamedTuple):
-    files: Index
+    files: GitIndex
     conflicts: set[str]
     submodules: list[str]
 
@@ -34,7 +34,7 @@ class Look:
 
     def __init__(self, environment: Mapping[str, str], deadline: float) -> None:
         self._environment, self._deadline = environment, deadline
-        self._readers: dict[str, Reader] = {}
+        self._readers: dict[str, RepositoryReader] = {}
         self.links: dict[str, str] = {}  # The symbolic links that the line has made so far, and where they lead.
 
     @property
@@ -53,14 +53,14 @@ class Look:
         if time.monotonic() > self._deadline:
             raise CannotTell("the files could not be read in time")
 
-    def repository_at(self, path: str) -> "Reader | None":
+    def repository_at(self, path: str) -> "RepositoryReader | None":
         """The innermost repository that holds a path, which need not exist."""
         while not is_repository(path):
             if path == "/":
                 return None
             path = os.path.dirname(path)
         if path not in self._readers:
-            self._readers[path] = Reader(path, self._environment, self._deadline)
+            self._readers[path] = RepositoryReader(path, self._environment, self._deadline)
         return self._readers[path]
 
 
@@ -68,7 +68,7 @@ def is_repository(folder: str) -> bool:
     return os.path.isfile(f"{folder}/.git/HEAD") or os.path.isfile(f"{folder}/.git")
 
 
-class Reader(Repository):
+class RepositoryReader(Repository):
     """Paths are relative to the root, and "" is all of it. Methods raise CannotTell if git does not answer."""
 
     def __init__(self, root: str, environment: Mapping[str, str], deadline: float) -> None:
@@ -110,10 +110,10 @@ class Reader(Repository):
 
     def tracked(self, paths: Sequence[str]) -> Tracked:
         if self._index_file is None:  # Its time is read first, so that it is no later than that of what git reads.
-            return Tracked(Index(b"", 0), set(), [])
+            return Tracked(GitIndex(b"", 0), set(), [])
         listing = self._ask(("ls-files", "-z", "--stage", "--debug", *_literally(paths)))
         conflicts, submodules = (map(os.fsdecode, each.findall(b"\n" + listing)) for each in (_CONFLICT, _SUBMODULE))
-        return Tracked(Index(listing, self._index_file.st_mtime_ns), set(conflicts), list(submodules))
+        return Tracked(GitIndex(listing, self._index_file.st_mtime_ns), set(conflicts), list(submodules))
 
     def staged(self, paths: Sequence[str]) -> dict[str, str] | None:
         """For each path that differs in the index, its blob in HEAD or zeros. None before the first commit."""

@@ -11,7 +11,7 @@ from witseal.workspace.stakes.copies import Copies
 from witseal.workspace.stakes.file_acts import FileActs
 from witseal.workspace.stakes.files import Files
 from witseal.workspace.stakes.git_acts import GitActs
-from witseal.workspace.stakes.history import History
+from witseal.workspace.stakes.history import RefHistory
 from witseal.workspace.stakes.losses import Inquiry, Loss
 from witseal.workspace.stakes.owners import Owners
 from witseal.workspace.stakes.reading import CannotTell, Look
@@ -22,7 +22,7 @@ def weigh(
 ) -> dict[Step, Loss]:
     """A loss, which may be empty, for each step that destroys something. What cannot be read is a doubt in it."""
     inquiry = Inquiry(look, places, Files(look, places), Owners(look, places, authorship), Copies(look))
-    history = History(inquiry)
+    history = RefHistory(inquiry)
     file_acts = FileActs(inquiry, history)
     git_acts = GitActs(inquiry, history, file_acts)
 

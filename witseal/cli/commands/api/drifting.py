@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from witseal.apis import repair
-from witseal.apis.drift import Report, check
+from witseal.apis.drift import DriftReport, check
 from witseal.apis.drift.findings import Drift
 from witseal.apis.manager import ApiManager
 from witseal.apis.model import Api
@@ -50,7 +50,7 @@ def drift(
     report_drift(_compare(manager, api, against or _own_spec(api)), as_json=as_json)
 
 
-def report_drift(report: Report, *, as_json: bool) -> NoReturn:
+def report_drift(report: DriftReport, *, as_json: bool) -> NoReturn:
     if as_json:
         print_json(report.as_json())
     else:
@@ -116,7 +116,7 @@ def apply(
     report = _planned(manager, manager.store.read(name), against, reads_again=False)
     if expected not in (None, report.plan_id):
         raise InputError(f"the plan is now {report.plan_id or 'empty'}; read it again with `witseal api repair plan`")
-    done = repair.apply(manager, report, repair.Choice(approve or (), every, remove or ()))
+    done = repair.apply(manager, report, repair.AllowedRepairs(approve or (), every, remove or ()))
     if as_json:
         lists = {"applied": list(map(vars, done.applied)), "left": list(map(vars, done.left))}
         return print_json({"api": report.api.name, "plan_id": report.plan_id, "snapshot": done.snapshot, **lists})
@@ -134,7 +134,7 @@ def _own_spec(api: Api) -> str | None:
     return None if api.source.is_sample else api.source.location
 
 
-def _compare(manager: ApiManager, api: Api, location: str | None) -> Report:
+def _compare(manager: ApiManager, api: Api, location: str | None) -> DriftReport:
 
     with progress_bar("Comparing"):
         if location is not None:
@@ -147,7 +147,7 @@ def _compare(manager: ApiManager, api: Api, location: str | None) -> Report:
     return report
 
 
-def _planned(manager: ApiManager, api: Api, against: str | None, *, reads_again: bool) -> Report:
+def _planned(manager: ApiManager, api: Api, against: str | None, *, reads_again: bool) -> DriftReport:
 
     kept = None if against else manager.store.watched(api.name, NEWER_FILE).read()
     if kept and not (reads_again and _own_spec(kept)):
@@ -172,7 +172,7 @@ def _show(drift: Drift) -> None:
     say(*(f"  {line}" for line in diff_lines(vars(drift))), "")
 
 
-def _sum_up(report: Report) -> None:
+def _sum_up(report: DriftReport) -> None:
     print(colour(report.status.upper(), COLOURS[report.status]), end=": ")
     spec = (
         f"compared with {report.newer.source.location or 'the ' + report.newer.source.kind}"

@@ -76,7 +76,7 @@ def record(
     if not headless:
         complain("recording; use the app, then close its window or press Ctrl-C here")
     exchanges = browser.record(
-        browser.Session(url, program, arguments or [], headless, seconds, os.environ.get("PATH", os.defpath))
+        browser.BrowserOptions(url, program, arguments or [], headless, seconds, os.environ.get("PATH", os.defpath))
     )
     try:
         description = describe_traffic(exchanges, Source("recording"), options, manager.caller.environment, known)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from witseal.apis.calling.exchange import Limits
+from witseal.apis.calling.exchange import CallLimits
 from witseal.apis.credentials import variables_of
 from witseal.apis.manager import api_caller
 from witseal.apis.watching import Schedule, Watcher
@@ -62,7 +62,7 @@ def serve(
         raise InputError("--interval and --auto-heal go with --watch")
     if auto_heal not in (None, "safe"):
         raise InputError(f"--auto-heal is {auto_heal!r}; only `safe` changes can be applied without a person")
-    manager, limits = manager_of(context, lockfile), Limits(seconds_in("--timeout", timeout), max_answer_bytes)
+    manager, limits = manager_of(context, lockfile), CallLimits(seconds_in("--timeout", timeout), max_answer_bytes)
     api, choose = manager.store.read(name), partial(chosen_tools, tags=tags, up_to=up_to)
     check_tags([api], tags)
     if not choose(api):

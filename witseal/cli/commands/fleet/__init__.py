@@ -74,7 +74,7 @@ def serve(
         raise InputError("--tls-key needs --tls-cert")
     keep_ms = None if keep_content is None else parse_duration(keep_content, "--keep-content", above_zero=True)
     address = collector.Address(host, port, public_url, tls_cert, tls_key)
-    terms = collector.Terms(silence_ms, keep_ms, max_rate, max_size)
+    terms = collector.CollectorTerms(silence_ms, keep_ms, max_rate, max_size)
     collector.serve(settings, database, address, notary_private_key, terms)
 
 

@@ -16,7 +16,7 @@ from witseal.dashboard import guard
 from witseal.errors import InputError
 from witseal.fleet import server, viewers
 from witseal.fleet.dashboard import FleetBackend
-from witseal.fleet.limits import Limits, parse_rate, parse_size
+from witseal.fleet.limits import MachineLimits, parse_rate, parse_size
 from witseal.fleet.notary import FleetNotary
 from witseal.fleet.notary_key import load_private_key, read_private_key
 from witseal.fleet.pages import build_dashboard
@@ -41,7 +41,7 @@ class Address:
 
 
 @dataclass(frozen=True)
-class Terms:
+class CollectorTerms:
     """What a collector expects of machines, and keeps of them. The limits are as they were typed."""
 
     silence_ms: int
@@ -50,8 +50,10 @@ class Terms:
     max_size: str
 
 
-def serve(settings: Settings, database: str, address: Address, notary_key_file: str | None, terms: Terms) -> None:
-    limits = Limits(parse_rate(terms.max_rate, "--max-rate"), parse_size(terms.max_size, "--max-size"))
+def serve(
+    settings: Settings, database: str, address: Address, notary_key_file: str | None, terms: CollectorTerms
+) -> None:
+    limits = MachineLimits(parse_rate(terms.max_rate, "--max-rate"), parse_size(terms.max_size, "--max-size"))
     alerts, viewers_token = settings.config.alerts, guard.choose_token(settings.environment)
     token = _enroll_token(viewers_token)
     given_key = None if notary_key_file is None else read_private_key(notary_key_file)

@@ -199,7 +199,7 @@ def purge(
 
     with storage.opened(database) as engine:
         hashes = contents.hashes_of_actions(engine, machine, segment, event) if machine is not None and event else None
-        choice, removed = contents.Choice(machine, age, hashes), contents.Removed()
+        choice, removed = contents.ContentChoice(machine, age, hashes), contents.Removed()
         for step in [contents.measure(engine, choice)] if dry_run else contents.purge(engine, choice, reason):
             removed.add(step)
     if as_json:

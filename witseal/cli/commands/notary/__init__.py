@@ -13,7 +13,7 @@ from witseal.recorder import background
 from witseal.sealing.checkpoints import chain_vkey
 from witseal.sealing.notary_client import check_url
 from witseal.store import notaries
-from witseal.store.reading import snapshot
+from witseal.store.reading import view_chain
 
 app = typer.Typer()
 notary = group(app, "notary", "Have checkpoints cosigned by a server that you cannot rewrite, or run one.")
@@ -58,7 +58,7 @@ def list_notaries(context: typer.Context, as_json: AsJson = False) -> None:
     Example: witseal notary list
     """
     settings = settings_of(context)
-    with snapshot(settings.data_dir, settings.segment) as chain:
+    with view_chain(settings.data_dir, settings.segment) as chain:
         standings = notaries.standings(chain)
     for standing in standings:
         if as_json:

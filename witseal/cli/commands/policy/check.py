@@ -14,7 +14,7 @@ from witseal.cli.stderr import complain
 from witseal.errors import InputError
 from witseal.evidence.typed.actions import ClassifiedIntent, Decision, Part, Sandbox
 from witseal.policy.engine import findings
-from witseal.policy.findings import Finding
+from witseal.policy.findings import RuleFinding
 from witseal.recorded.escaping import with_escaped_bytes
 from witseal.recorder import actions
 from witseal.recorder.caller import COMMAND_LINE_AGENT, plain_caller
@@ -105,7 +105,7 @@ def _answer(classified: ClassifiedIntent, decision: Decision) -> dict[str, Any]:
     }
 
 
-def _print_answer(classified: ClassifiedIntent, decision: Decision, found: list[Finding]) -> None:
+def _print_answer(classified: ClassifiedIntent, decision: Decision, found: list[RuleFinding]) -> None:
     cause = None
     if decision.outcome != "allow" and decision.part is not None:
         cause = _describe(classified.parts[decision.part])
@@ -130,13 +130,13 @@ def _print_answer(classified: ClassifiedIntent, decision: Decision, found: list[
         _print_parts(classified.parts, decision, found)
 
 
-def _print_parts(parts: tuple[Part, ...], decision: Decision, found: list[Finding]) -> None:
+def _print_parts(parts: tuple[Part, ...], decision: Decision, found: list[RuleFinding]) -> None:
     if not found:
         print_table(("RISK", "PART"), ((part.risk_class, _describe(part)) for part in parts))
         return
     rows = []
     for index, part in enumerate(parts):
-        strictest = max((each for each in found if each.part == index), key=Finding.weight, default=None)
+        strictest = max((each for each in found if each.part == index), key=RuleFinding.weight, default=None)
         if strictest is None:  # No rule is about it, and no default is either.
             rows.append((part.risk_class, "", "(as its task)" if part.defined_in else "(none)", _describe(part)))
             continue
