@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from witseal.errors import InputError
 from witseal.evidence.typed.actions import IdentityOrigin, Mode, Principal, Turn
@@ -45,6 +46,12 @@ class Caller:
     def redactor(self) -> Redactor:
         """A new one, for one action."""
         return self.secrets.copy()
+
+    @cached_property
+    def secret_variables(self) -> dict[str, str]:
+        """The variables whose value is one of `secrets`."""
+        known = self.secrets.secrets()
+        return {name: value for name, value in self.environment.items() if value in known}
 
     def expand(self, path: str) -> str:
         return expand_home(path, self.home)

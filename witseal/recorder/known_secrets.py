@@ -29,9 +29,9 @@ _PRINTED_VARIABLE = r"""(?m)^(?:export |declare -x )?([A-Z][A-Z0-9_]{2,80})=["']
 def known_secrets(caller: Caller, action: ClassifiedIntent) -> set[str]:
     """Those of the environment, of the workspace's secrets files, and of the secrets files that the action names."""
     known = set(caller.secrets.secrets())
-    for name, value in caller.environment.items():
-        if value in known and re.fullmatch(_PUBLIC_NAME, name.lower()):  # Such as the client's id of the session.
-            known.remove(value)
+    for name, value in caller.secret_variables.items():
+        if re.fullmatch(_PUBLIC_NAME, name.lower()):  # Such as the client's id of the session.
+            known.discard(value)
     nearby = secrets_files(action.intent.cwd, action.workspace, folders_searched(action))
     for path in dict.fromkeys([*islice(_named_secrets_files(action), _MAX_NAMED_FILES), *nearby]):
         spellings = Redactor({})

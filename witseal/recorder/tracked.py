@@ -57,5 +57,4 @@ def wants_effects(caller: Caller, event: ActionEvent) -> bool:
 
 def gets_snapshot(settings: Settings, intent: ActionEvent) -> bool:
     """An undo is noted even if snapshots are off, so that it can be undone."""
-    is_wanted = settings.takes_snapshots or bool(intent.undoes)
-    return intent.is_pending and is_wanted and may_write(intent)
+    return intent.is_pending and may_write(intent) and (settings.takes_snapshots or bool(intent.undoes))

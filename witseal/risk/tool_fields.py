@@ -43,6 +43,8 @@ def objects_in(arguments: Any) -> Iterator[Fields]:
 
 
 def texts(fields: Fields, *names: str) -> list[str]:
+    if fields.keys().isdisjoint(names):
+        return []
     values = (fields[name] for name in names if name in fields)
     return [
         each for value in values for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
@@ -51,7 +53,7 @@ def texts(fields: Fields, *names: str) -> list[str]:
 
 def entered(fields: Fields, names: tuple[str, ...], places: Places) -> Places:
     """The places as they are after a `cd` to the working directory that the call names."""
-    folder = next((fields[name] for name in names if isinstance(fields.get(name), str)), "")
+    folder = next((fields[name] for name in names if name in fields and isinstance(fields[name], str)), "")
     if folder:
         return replace(places, cwd=resolved(at_home(folder, places), places.cwd, places) or places.cwd)
     return places
