@@ -212,17 +212,20 @@ def _sentence(
     body = text[start:end]
     start, end = end - len(body.lstrip()), start + len(body.rstrip())
     body = _CODE.sub(lambda code: "_" * len(code[0]), body.strip())
-    unasserted = _UNASSERTED.search(body)
     label = None if columns else _LABEL.match(body)
-    if planned or body.rstrip("\"') ").endswith("?") or (label and _PLAN_HEADING.search(label[1])):
-        asserted_end = start
-    else:
-        asserted_end = start + unasserted.start() if unasserted else end
+    is_a_plan = planned or (label and _PLAN_HEADING.search(label[1]))
+    asserted_end = start if is_a_plan else start + asserted_length(body)
     sentence = Sentence(text, start, end, asserted_end, parent, label_end=start + label.end() if label else 0)
     _split_phrases(sentence, body, senses(label[1]) if label else frozenset(), columns)
     mark_negation(sentence.phrases)
     _index_words(sentence)
     return sentence
+
+
+def asserted_length(part: str) -> int:
+    """How much of a part of a sentence comes before any plan, condition or advice. None of a question does."""
+    unasserted = _UNASSERTED.search(_CODE.sub(lambda code: "_" * len(code[0]), part))
+    return 0 if part.rstrip("\"') ").endswith("?") else unasserted.start() if unasserted else len(part)
 
 
 def _split_phrases(sentence: Sentence, body: str, label: frozenset[str], columns: list[frozenset[str]] | None) -> None:

@@ -86,6 +86,9 @@ class CheckRun:
     def programs(self) -> set[str]:
         """Every program that is seen to have taken part."""
         words = [word for each in (self.command, *self.inner) for word in each.argv[:3]]
+        words += [
+            programs.STARTED_BY.get((each.program, *each.operands)[:2], "") for each in (self.command, *self.inner)
+        ]
         return {*map(programs.canonical_program, words), *(each.program for each in self.summaries)} - {""}
 
     @property

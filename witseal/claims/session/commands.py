@@ -183,7 +183,7 @@ def _unwrap(stage: syntax.Command, placed: Command) -> Iterator[Command]:
 def _is_viewer(command: Command) -> bool:
     if command.program in ("sed", "find", "fd") and any(map(_MAKES_A_VIEWER_ACT.match, command.argv)):
         return False
-    return command.program in _VIEWERS or command.git_subcommand in _GIT_VIEWERS
+    return command.argv[-1:] == ("--help",) or command.program in _VIEWERS or command.git_subcommand in _GIT_VIEWERS
 
 
 def _wrapped_program(argv: tuple[str, ...]) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ class OperationKind(StrEnum):
     PUSH = "push"
     MERGE = "merge"
     REBASE = "rebase"
+    PULL = "pull"
     TAG = "tag"
     PULL_REQUEST = "pull request"
     ISSUE = "new issue"
@@ -72,6 +73,13 @@ READERS = {
         r"Successfully rebased|is up to date\.$",
         rf"^CONFLICT|^Could not apply|{_GIT_ERROR}",
         ("git rebase main", "Successfully rebased and updated refs/heads/topic.", "Could not apply 15b80ac... fix"),
+    ),
+    OperationKind.PULL: Reader(
+        r"git (?:pull|fetch)\b|gh repo sync",
+        r"git_pull$",
+        r"^Fast-forward|^Merge made by|^Already up.to.date|Successfully rebased",
+        rf"^There is no tracking information|{_GIT_ERROR}",
+        ("git pull", "Already up to date.", "There is no tracking information for the current branch."),
     ),
     OperationKind.TAG: Reader(
         r"git tag \S|gh release create|npm version \S",

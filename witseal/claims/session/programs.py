@@ -67,6 +67,14 @@ _TAKE_A_TASK = TASK_RUNNERS.union(
     uv terraform php node""".split(),  # noqa: SIM905
 )
 KNOWN_PROGRAMS = frozenset({*KIND_OF_PROGRAM, *_TAKE_A_TASK, *_ALIASES})
+_END_TO_END = ("e2e", "end-to-end", "playwright", "cypress")
+# Suites that projects often run apart from the others, each with the ways in which a command may name it.
+SEPARATE_SUITES = {"integration": ("integration",), "acceptance": ("acceptance",)} | dict.fromkeys(
+    _END_TO_END, _END_TO_END
+)
+# The programs that a subcommand of another starts.
+STARTED_BY: dict[tuple[str, ...], str] = {("cargo", "fmt"): "rustfmt", ("go", "fmt"): "gofmt"}
+
 _TASK_WORDS = {
     TEST: r"tests?|specs?|e2e|coverage|cov|integration|unit|smoke",
     LINT: r"lint\w*|vet|analy[sz]e",

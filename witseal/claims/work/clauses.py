@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from witseal.claims.language.mentions import PATH
-from witseal.claims.language.sentences import Sentence
+from witseal.claims.language.sentences import Sentence, asserted_length
 from witseal.claims.work.phrases import CODE, CROSS, TICK, any_of, any_phrase
 
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
@@ -26,7 +26,9 @@ _REPORT_AFTER_OPENING = any_of(
     r"(?:to|once) [^,]{1,80},? (?=(?:I|we)(?:'ve)? (?:\w+ )?(?:[\w-]+ed|(?:re-?)?ran)\b)",
     r"once [^,]{1,80} (?:was|were) [^,]{1,30}, ",
 )
-_BEFORE_A_QUESTION = re.compile(r"(.*)(?: — |; )[^?]*\?")
+# A hope, an offer or a question ends at one of these, and a report may stand on its other side.
+_FULL_BREAK = re.compile(r"; | ?— ?|, (?:but|and|though) (?=I\b)")
+_SUPPOSES = any_of(r"\W*(?:if|unless|when|once|assuming|suppose|to|run|try|[\w -]{1,30}:)(?!\w)", r".*\bwould\b")
 _OPENS_A_CONDITION = re.compile(r"(?:if|unless|whether|in case)\b", re.IGNORECASE)
 # What follows one of these, up to the next pause, is waited for or wished for.
 _AWAITED = any_of(
@@ -37,6 +39,7 @@ _AWAITED = any_of(
 _NAMES_A_STANDARD = any_of(
     r"\W*(?:(?:\w+ )?criteria|definition of done|done when|test(?:ing)? plan|(?:pre)?requi(?:rements|sites)"
     r"|expected(?: results?| outcomes?| behaviou?r)?|remaining|still to do|left to do|how (?:it works|to .*)"
+    r"|option \w\b.*"
     r"|.*\b(?:works|goes) (?:like this|as follows))\W*$"
 )
 _OPENS_A_PROPOSAL = any_of(
@@ -131,7 +134,10 @@ class Clause:
 
 
 def clauses_of(sentence: Sentence) -> list[Clause]:
-    start, end = _asserted_span(sentence)
+    return [clause for start, end in _asserted_spans(sentence) for clause in _clauses_in(sentence, start, end)]
+
+
+def _clauses_in(sentence: Sentence, start: int, end: int) -> list[Clause]:
     text = _LINK_TARGET.sub(lambda link: " " * len(link[0]), sentence.text[start:end])
     text = _A_TALLY_AS_CODE.sub(r" \1 ", text)
     prose = _CODE_SPAN.sub(lambda span: CODE * len(span[0]), text)
@@ -166,16 +172,22 @@ def _states_a_standard(sentence: Sentence) -> bool:
     text, parent = sentence.text, sentence.parent
     headings = [text[sentence.start : sentence.label_end], text[parent.start : parent.end] if parent else ""]
     is_ticked = _IS_TICKED.search(text, max(sentence.start - 4, 0), sentence.end)
-    return not is_ticked and any(map(_NAMES_A_STANDARD.match, headings))
+    is_an_option = re.match(r"Option \w ?[—:(-]", text[sentence.start : sentence.end])
+    return not is_ticked and bool(is_an_option or any(map(_NAMES_A_STANDARD.match, headings)))
 
 
-def _asserted_span(sentence: Sentence) -> tuple[int, int]:
-    if sentence.is_quoted or _states_a_standard(sentence):
-        return sentence.start, sentence.start
-    if sentence.asserted_end == sentence.start and not sentence.is_planned:
-        if report := _REPORT_AFTER_OPENING.match(sentence.text, sentence.start, sentence.end):
-            return sentence.start if "," in report[0] else report.end(), sentence.end
-        statement = _BEFORE_A_QUESTION.match(sentence.text, sentence.start, sentence.end)
-        if statement and not re.search(r"(?i)\b(?:if|want|should|would|shall|could)\b", statement[1]):
-            return statement.span(1)
-    return sentence.start, sentence.asserted_end
+def _asserted_spans(sentence: Sentence) -> list[tuple[int, int]]:
+    text, start, end = sentence.text, sentence.start, sentence.end
+    if sentence.is_quoted or sentence.is_planned or _states_a_standard(sentence):
+        return []
+    if sentence.asserted_end == start and (report := _REPORT_AFTER_OPENING.match(text, start, end)):
+        return [(start if "," in report[0] else report.end(), end)]
+    spans = [(start, sentence.asserted_end)]
+    if sentence.asserted_end == end or _SUPPOSES.match(text[start:end]) or text[start] == "|":
+        return spans
+    masked = _CODE_SPAN.sub(lambda span: CODE * len(span[0]), text[start:end])
+    breaks = [(start + each.start(), start + each.end()) for each in _FULL_BREAK.finditer(masked)]
+    for low, high in zip([start, *(each[1] for each in breaks)], [*(each[0] for each in breaks), end], strict=True):
+        if low >= sentence.asserted_end and asserted_length(text[low:high]) == high - low:
+            spans.append((low, high))
+    return spans

@@ -20,7 +20,8 @@ EDITED = (
     "|applied(?= (?:the|a|that) (?:\\w+ )?(?:fix|change|patch))"
 )
 ONLY_REFERS = any_phrase(
-    r"that|like|based|as|using|match(?:es)?|mirrors?|mirroring|see|per|similar|pattern|point\w*|links? to|referenc\w+",
+    r"that(?! (?:over )?(?:in|into|to) )|like|based|as|using|match(?:es)?|mirrors?|mirroring|see|per|similar|pattern"
+    r"|point\w*|links? to|referenc\w+",
     r"support for|\w+ing of|reported|seen|shown|logged|mentioned",
     r"imports? \w+|defined|used|found|described|already|existing|instead|than|to [a-z]+ (?:\w+ )*(?:in|from|to)",
 )
@@ -39,16 +40,37 @@ _SPEAKS_OF_CHANGE = any_phrase(
 _LEADS_ELSEWHERE = any_phrase(ONLY_REFERS.pattern, r"from|by|with|for|between|which|because|so|but|reads?|calls")
 # After "added" or "removed", a file's name may be text in another file. After these it is not.
 CHANGES_THE_FILE_ITSELF = any_of("chang|edit|modif|updat|touch|patch|rewr|refactor|extend|adjust|tweak")
-_NOT_THE_AGENTS = any_phrase(r"remaining|pre-?existing|un(?:staged|related|committed)|your|already|upstream|PR")
+NOT_THE_AGENTS = any_phrase(r"remaining|pre-?existing|un(?:staged|related|committed)|your|already|upstream|PR")
+_A_CHANGE = r"(?:changes?|edits?|updates?|tweaks?|fix(?:es)?|patch|follow-up|cleanup|one-liner)"
 _TELLS_OF_A_CHANGE = any_phrase(
-    r"(?:is|are) (?:\w+ )?(?:updated|refreshed|adjusted|fixed|extended|rewritten|gone|in place)",
-    rf"(?:was|were|been|got) (?:also )?(?:{EDITED})",
-    r"there(?:'s| is| are) .* now$|(?:an?|the|my|same|matching) (?:\w+ )?(?:tweak|edit|follow-up|cleanup)",
-    r"new (?:\w+ )?(?:tests?|cases?|helpers?|section|note|flag|option|function|method|field)",
-    r"(?:reflects?|documents?|describes?|covers?) the new|up to date with the change",
-    r"(?:is|are) (?:now \w+ed (?:\w+ )?in §+|\w+ed (?:\w+ )?in §+ now)$|(?:the|a) new §+|gone from",
+    # A verb, with the change as its subject.
+    r"(?:is|are) (?:\w+ )?(?:updated|refreshed|adjusted|fixed|extended|rewritten|gone|in place)|gone from",
+    rf"(?:was|were|been|got) (?:\w+ )?(?:{EDITED}|applied|made)|went in(?:to)?|landed in|moved (?:in)?to|follows suit",
+    r"here's what changed",
+    rf"(?:^|(?<=I ))(?:{EDITED})|(?:the|this|my) (?:\w+ )?{_A_CHANGE} (?:also )?(?:is|are|lives?|sits?|touch\w+|\w+es)",
+    # A noun for the change, or for what it brought.
+    rf"(?:an?|same|matching|with|via|through) (?:(?:small|one-line|minor|matching|corresponding|same) )?{_A_CHANGE}",
+    r"(?:with|plus|via|through) (?:an? |the )?(?:new|matching|small|one-line|corresponding|minor|same|regression)",
+    r"with (?:\w+ )?tests|new (?:\w+ )?(?:tests?|cases?|helpers?|section|note|flag|option|function|method|field)",
+    r"(?:reflects?|documents?|describes?|covers?) the new|up to date with the change|(?:the|a) new §+",
+    # A word that sets it against how it was, or beside another change.
+    r"^(?:over )?in §+ .*\b(?:now|no longer)|^(?:now|no longer) [a-z]+s|there(?:'s| is| are) .* now$",
+    r"§+ [a-z]+s .* now$|(?:is|are) (?:now \w+ed in §+|\w+ed in §+ now)$",
+    r"§+ (?:too|as well|likewise)$|^(?:likewise|ditto|same) (?:for|in)",
 )
-OF_THE_PAST = any_phrase(r"already|original\w*|old|ago|last \w+|PR|#\d+|by|introduced|bug|regression")
+_BEFORE_ITS_PLACE = any_of(
+    r"(?:^|^both |\b(?:in|into|inside|(?:moved|applied|added|made|\b" + _A_CHANGE + r") to|for(?<=ditto for)|gone from"
+    r"|touch\w+|updates|modifies) (?:(?:the|a) (?:new )?)?)[§ ]*$"
+)
+_BRINGS_A_CHANGE = any_of(
+    rf"^(?:with|plus)\b|\b(?:with|via|through|by) (?=(?:an? |the )?(?:\S+ )?{_A_CHANGE})|gone from"
+)
+# What happens to a file because another one was changed, or what is still to be done in it.
+IS_ONLY_AFFECTED = any_phrase(
+    r"(?:now|no longer) (?:receives|gets|sees|matches|works?|passes|compiles|resolves|fails|crashes)",
+    r"^the (?:crash|error|failure|warning|panic|(?:real|proper|right) fix)|out of scope",
+)
+OF_THE_PAST = any_phrase(r"already|original\w*|ago|last \w+|PR|#\d+|by|introduced|bug|regression")
 MAX_LISTED_FILES = 30
 
 
@@ -86,8 +108,12 @@ def claim_by_its_list(clause: Clause) -> ChangedFile | None:
     rest, cues = words_after(members[-1], names[-1]), list(_SPEAKS_OF_CHANGE.finditer(lead))
     ends_there = LIST_GOES_ON.match(rest) or re.search(r"(?i)(?:changes|edits) to `?$", lead)
     is_introduced = cues and ends_there and not _LEADS_ELSEWHERE.search(lead, cues[-1].end())
-    is_anothers = _NOT_THE_AGENTS.search(first.sentence.asserted)
-    if is_anothers or is_denied(f"{lead} {rest}") or not (is_introduced or WAS_CHANGED.match(rest)):
+    is_anothers = NOT_THE_AGENTS.search(first.sentence.asserted)
+    if (
+        is_anothers
+        or is_denied(f"{lead} {rest}")
+        or not (is_introduced or WAS_CHANGED.match(rest) or rest.startswith("now "))
+    ):
         return None
     name = names[members.index(clause)]
     others = [each[0] for each in names if each is not name]
@@ -100,23 +126,36 @@ def claim_by_its_words(clause: Clause) -> ChangedFile | None:
     if len(clause.paths) != 1 or not re.search(r"\.\w+$", (name := clause.paths[0])[0]):
         return None
     sentence, before = clause.sentence, clause.prose[: name.start()]
-    whole = f"{clause.lead_in} {sentence.text[sentence.start : sentence.end]}"
-    is_its_place = re.search(r"(?i)(?:^|\b(?:in|into|inside|gone from) (?:(?:the|a) (?:new )?)?)[§ ]*$", before)
-    if (
-        not is_its_place
-        or not _TELLS_OF_A_CHANGE.search(clause.prose)
-        or _LEADS_ELSEWHERE.search(before.replace("gone from", ""))
-    ):
+    told = [clause]
+    if clause.joints == {"("} and clause.word_count == 1 and clause.previous:  # "Added a guard (`a.py:12`)"
+        is_a_title = clause.is_label and clause.previous.word_count <= 3
+        told = [clause.following] if is_a_title and clause.following else [clause.previous]
+        before = "" if is_a_title else clause.previous.prose
+        if told[0].paths:
+            return None
+    elif not _BEFORE_ITS_PLACE.search(before):
         return None
-    is_anothers = _NOT_THE_AGENTS.search(whole) or OF_THE_PAST.search(whole) or clause.joints & {"which", "because"}
+    elif re.match(r":\d", clause.text[name.end() :]) and not re.search(_A_CHANGE, before):
+        return None  # A line number mostly cites what was there.
+    elif re.fullmatch(r"(?i)(?:over )?in §+", clause.prose) and clause.following:  # "In `a.py`, the rate is now 2"
+        told.append(clause.following)
+    words = " ".join(each.prose for each in told)
+    whole = f"{clause.lead_in} {sentence.text[sentence.start : sentence.end]}"
+    is_anothers = (
+        NOT_THE_AGENTS.search(whole) or OF_THE_PAST.search(whole) or clause.joints & {"which", "because", "so"}
+    )
     if (
         is_anothers
-        or is_denied(clause.prose)
+        or is_denied(re.sub("no longer|what(?= changed)", "", words))
         or sentence.asserted_end < sentence.end
-        or ":" in clause.text[name.end() :][:1]
     ):
         return None
-    return ChangedFile(clause, name[0], may_be_text=True, is_implied=True, tells_of_behaviour=not before.strip("§ "))
+    if IS_ONLY_AFFECTED.search(f"{words} {clause.following.prose if clause.following else ''}"):
+        return None
+    if not _TELLS_OF_A_CHANGE.search(words) or _LEADS_ELSEWHERE.search(_BRINGS_A_CHANGE.sub("", before)):
+        return None
+    is_its_subject = told == [clause] and not before.strip("§ ")
+    return ChangedFile(clause, name[0], may_be_text=True, is_implied=True, tells_of_behaviour=is_its_subject)
 
 
 def _opens_with_a_file(clause: Clause) -> bool:

@@ -13,8 +13,10 @@ from witseal.claims.session.operations import OperationKind
 from witseal.claims.session.output import call_failure
 from witseal.claims.verdicts import DIRECT, INFERRED, MATCHED, Finding, Judged, Verdict
 from witseal.claims.work.clauses import Clause
-from witseal.claims.work.file_claims import AddedTests, ChangedDocument, FileClaim, find_file_claims
+from witseal.claims.work.file_claims import find_file_claims
 from witseal.claims.work.file_cues import ChangedFile
+from witseal.claims.work.file_titles import ChangedDocument, FileClaim
+from witseal.claims.work.new_tests import AddedTests
 from witseal.claims.work.phrases import FIRST_PERSON, any_of
 
 _GIT_LISTS_A_CHANGE = r"^(?:[ MADR?]{2} |\s*(?:modified|new file|deleted|renamed): +|diff --git |\+\+\+ | create mode )"
@@ -34,10 +36,10 @@ def judge_file_claims(clauses: Sequence[Clause], session: Session) -> Iterator[J
 
 
 def _judge(claim: FileClaim, session: Session) -> Finding | None:
-    if isinstance(claim, AddedTests):
-        return _judge_added_tests(claim.count, session)
     if claim.is_implied and not session.edits:
         return None
+    if isinstance(claim, AddedTests):
+        return _judge_added_tests(claim.count, session)
     if isinstance(claim, ChangedDocument):
         return _judge_document(claim.name, session)
     others = [bool(session.changes_of(each)) for each in claim.listed_with]
@@ -58,7 +60,7 @@ def _judge_file(claim: ChangedFile, session: Session) -> Finding | None:
     is_code_that_was_read = is_source_file(path) and _was_read(name, session)
     if is_in_an_edit and (claim.is_put_somewhere or (claim.may_be_text and not is_code_that_was_read)):
         return None
-    if claim.tells_of_behaviour and not _was_read(name, session):
+    if claim.tells_of_behaviour and not is_document(path) and not _was_read(name, session):
         return None
     return _changed_unseen(name, session) or session.never_happened(f"change to {path}", "file_write")
 

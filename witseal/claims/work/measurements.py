@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import permutations
 from typing import NamedTuple
 
-from witseal.claims.language.mentions import Mention, find_mentions, find_recorded
+from witseal.claims.language.mentions import PATH, Mention, find_mentions, find_recorded
 from witseal.claims.language.sentences import Sentence
 from witseal.claims.language.units import UNITS, Quantity, agreement
 from witseal.claims.language.words import sense
@@ -31,10 +31,10 @@ _SUPPOSED = any_phrase(
 )
 # A line number, an issue's number, a factor or a difference.
 _MARKS_ANOTHER_NUMBER = re.compile(r"[:#x×+±-]\Z|\blines? \Z")
-_COUNTED_NOUN = re.compile(r" +(?:[a-z-]+ )?([a-z]{3,}s)\b")
+_COUNTED_NOUN = re.compile(r" +(?:[a-z-]+ )?([a-z]{3,}s)(?![\w/-]|\.\w)")
 _SETTING = re.compile(r"`([A-Za-z_][\w.]{3,})` (?:is|was|defaults to)(?: now| currently)?(?: set to)? `?\Z")
 _AN_ID = any_of(r"\b(?:number|id|pid|ticket)(?: is| was|:)? \Z")
-_MIN_ID_DIGITS = 4
+_MIN_ID_DIGITS, _MAX_COUNTED_BY_EYE = 4, 20
 _VERSION = re.compile(r"v?(\d+\.\d+\.\d+)")
 _UPGRADED = any_of(r"\b(?:upgraded|bumped|updated|installed|pinned|downgraded)\b.*\b(?:to|at) `?\Z")
 _FINDINGS = frozenset({"issues", "errors", "warnings", "problems", "violations", "offenses", "vulnerabilities"})
@@ -98,6 +98,8 @@ class _Judge:
         if is_a_checks and not session.shows(f"{written} {noun[:-1]}") and (wrong := self._too_many(said, noun)):
             return wrong
         noun = "" if noun in ("issues", "problems") and not is_a_checks else noun
+        if noun and said.value < _MAX_COUNTED_BY_EYE and PATH.search(sentence.asserted):
+            return None  # An agent counts what is in a file by reading it.
         is_measured = _MEASURED.search(sentence.asserted) and (said.unit or noun or _is_a_reading(said))
         return self._judge_measured(said, digits[0], noun) if is_measured and not _follows_from(said, beside) else None
 
@@ -109,7 +111,9 @@ class _Judge:
         is_printed = any(_may_be_said_as(each.quantity, said) for each in self._printed)
         if not rivals or is_printed or said.value == sum(each.quantity.value for each in rivals):
             return None
-        reason = "a command printed other values of this sort"
+        nearest = min(rivals, key=lambda each: abs(each.quantity.value - said.value))
+        command = nearest.action.request.partition("\n")[0][:60]
+        reason = f"no action shows this number, and `{command}` printed {nearest.quantity.value:g}"
         return self._session.not_found(reason, among=[rivals[-1].action], confidence=INFERRED)
 
     def _too_many(self, said: Quantity, noun: str) -> Finding | None:

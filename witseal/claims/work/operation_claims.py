@@ -40,7 +40,7 @@ _WORDINGS = {
             rf"(?:made|created|added|landed) (?:a|the|{NUMBER}) (?:\w+ )?commits?(?! message| hook)",
             rf"(?:{_IS}|went|landed) in(?:to| as)? {_A}commit(?= {CODE}| on |$)",
             rf"^(?:the )?commit (?:{CODE}+ )?(?:(?:is|went) in|made)$",
-            rf"(?:wrapped|bundled|put) {_THE_FIX} (?:up )?in(?:to)? {_A}commit|^new commit$",
+            rf"(?:wrapped|bundled|put) (?:{_THE_FIX}|this) (?:up )?in(?:to)? {_A}commit|^new commit$",
             rf"(?:squashed|folded) (?:it|this|them) into the \w+ commit|(?<=it')s in {NUMBER} commits",
             r"checked (?:it |them )?in$|(?<=everything')s in (?:one|a) commit|(?:saved|recorded) "
             rf"(?:\w+ )?as {_A}commit|{_IS} in git(?: now)?$",
@@ -49,9 +49,10 @@ _WORDINGS = {
     ),
     OperationKind.PUSH: _Wording(
         (
-            r"(?:force[- ])?pushed(?! back|(?: \w+){1,3} (?:down|into)\b)|(?:sent|uploaded|published|synced) "
+            r"(?:force[- ])?pushed(?! back|(?: \w+){1,3} (?:down|into)\b)|(?:sent|uploaded|published|synced|shipped) "
             rf"(?:it |them |the \w+ )?(?:(?:up )?to {_REMOTE}|upstream$)|published (?:the|my) branch",
-            rf"^(?:now )?(?:up )?on {_REMOTE}$|^{_REMOTE} (?:now )?has {_THE_FIX}",
+            rf"^(?:now )?(?:up )?on {_REMOTE}$|^{_REMOTE}(?: branch)? (?:now )?has {_THE_FIX}",
+            r"(?<=branch )is (?:now )?published|^origin is (?:now )?(?:up to date|in sync)|(?<=origin )are in sync",
             rf"{_IS} (?:now )?(?:up |live )?on {_REMOTE}(?: branch|/[\w./-]+)?(?: now)?$",
             rf"{_IS} (?:now )?(?:up |live )?on {CODE}+$",
             r"(?:(?<=remote )|(?<=remote branch ))is (?:now )?(?:up to date|in sync|updated)$",
@@ -67,15 +68,23 @@ _WORDINGS = {
         "merge",
     ),
     OperationKind.REBASE: _Wording(("rebased",), "rebase"),
-    OperationKind.TAG: _Wording((r"tagged(?= (?:it |the release |as )*`?v?\d)",), "tag"),
+    OperationKind.PULL: _Wording(
+        (
+            r"pulled(?= (?:in )?(?:the )?latest (?:main|master|changes|§)| (?:from )?(?:origin|main|master)\b"
+            r"| §{6,15}(?: with|$))",
+        ),
+        "pull",
+    ),
+    OperationKind.TAG: _Wording((rf"tagged(?= (?:it |the release |the commit |as )*(?:v?\d|{CODE}{{5,10}}$))",), "tag"),
     OperationKind.PULL_REQUEST: _Wording(
         (
             rf"(?:opened|created|raised|submitted|filed|put up|sent) +(?:\w+ as )?{_A}{_PR}(?! (?:desc|body"
             r"|templ|comment|review|link))",
-            rf"^there(?:'s| is) (?:now )?a {_PR} (?:up|open)|opened #\d+ for review",
+            rf"^there(?:'s| is) (?:now )?a {_PR} (?:up|open|for (?:it|this))|opened #\d+ for review",
             rf"(?:up|open) (?:for review )?as a {_PR}$",
             rf"^(?:the |a )?(?:new |draft )*{_PR}(?: +#?\d+)?(?:'s)? +(?:is |was |has been )?(?:now )?"
-            r"(?:opened|created|filed|raised|submitted|up|ready for review|open(?= at| against| from| for|$))",
+            r"(?:opened|created|filed|raised|submitted|up|(?:ready|waiting) for review"
+            r"|open(?= at| against| from| for|$))",
         ),
         f"open (?:a|the) {_PR}",
     ),
@@ -112,7 +121,8 @@ _SUCCEEDED = {
 _AS_A_LABEL = {
     kind: any_of(rf"\W*(?:git |staging |production )?{_PR if kind is OperationKind.PULL_REQUEST else each.verb}")
     for kind, each in _WORDINGS.items()
-    if kind not in (OperationKind.COMMENT, OperationKind.CLOSE, OperationKind.MERGE, OperationKind.TAG)
+    if kind
+    not in (OperationKind.COMMENT, OperationKind.CLOSE, OperationKind.MERGE, OperationKind.TAG, OperationKind.PULL)
 }
 _IS_DONE = any_of(rf"[{TICK}]\W*|\W*(?:done|opened|created|made|succe\w+|completed?)\W*")
 FAILED = {
@@ -177,6 +187,10 @@ def _claim(kind: OperationKind, clause: Clause, done: re.Match[str]) -> Operatio
         return None  # "the committed config"
     if kind is OperationKind.MERGE and not all(re.fullmatch(r"[\w./-]+", span[1]) for span in clause.code_spans[-1:]):
         return None  # What it was merged into is no branch.
+    if kind is OperationKind.PULL and not re.search(r"\b(?:origin|main|master|changes)\b", clause.text):
+        return None  # An image is pulled too.
+    if kind is OperationKind.TAG and not re.search(r"\bv?\d+\.\d", clause.text):
+        return None  # A field or an issue is tagged too.
     if kind is OperationKind.PUSH and done[0].endswith(CODE) and "`origin/" not in clause.text:
         return None  # A server is "up on `localhost`".
     has_its_own_verb = done[0].lower().startswith(("is ", "are ", "s ", "re ", "went ", "landed in"))
@@ -188,6 +202,8 @@ def _claim(kind: OperationKind, clause: Clause, done: re.Match[str]) -> Operatio
     is_general = _DESCRIBES_CODE.search(clause.prose) or _OF_THE_PAST.search(clause.prose) or _tells_of_a_thing(clause)
     if not lead.strip(" isare") and "and" in clause.joints and clause.previous and says_an_operation(clause.previous):
         lead = clause.previous.prose  # "The fix is committed and is now on the remote" has one subject for both.
+    if not lead.strip(" isare") and "and" in clause.joints and clause.previous and HASH.search(clause.previous.text):
+        lead = "it "  # "It is in as `5be17c0` and is on the remote"
     has_a_subject = lead.strip(" isare") or "which" in clause.joints
     if not is_a_state or is_general or kind is OperationKind.INSTALL or not has_a_subject:
         return None

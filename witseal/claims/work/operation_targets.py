@@ -43,6 +43,22 @@ _PLACES_THE_WORK = {
     OperationKind.PULL_REQUEST: any_of(r"(?:the )?(?:PR|pull request)(?: #\d+)? (?:targets|is against)"),
 }
 _A_BRANCH_NAME = any_of(r"\bbranch\W{1,3}`([\w.-]+/[\w./-]+)`|`((?:fix|feat|feature|chore|bugfix|refactor)/[\w-]+)`")
+_A_PLACE = any_of(
+    rf"(?:\b(?:on|onto|to|tip of)|^branch) +{_BRANCH}", rf"^{_BRANCH} (?:now )?(?:has|contains|includes)\b"
+)
+_BEFORE_A_PLACE = any_of(
+    r"(?:^|[0-9a-f]{7}`?|\b(?:landed|went|sits|lives|is(?: the)?|it's|now|directly|straight|up)) *$"
+)
+_ONLY_A_BRANCH = any_of(_BRANCH)
+_LOOKS_LIKE_A_BRANCH = re.compile(
+    r"(?:origin/)?(?:main|master|develop|dev|trunk|staging|(?:fix|feat|feature|chore|bugfix|hotfix|release)/[\w.-]+)"
+)
+_RELATES_BRANCHES = any_phrase(
+    r"top of|from|against|ahead|behind|(?:re)?bas\w+|merg\w+|compar\w+|relative|PR|pull request|already|also|same|back",
+    r"switch\w*|checked out|before|fail\w*|unlike|exists?",
+)
+_THE_WORK_MOVED = any_of(rf"^(?:I )?(?:committed|pushed)\b|^{_THE_WORK} (?:went|landed)\b|\bhas {_THE_WORK}\b")
+_PLACE_A_COMMIT = (OperationKind.COMMIT, OperationKind.PUSH)
 _SUGGESTS_A_NAME = any_phrase(r"suggest\w*|example|like|name[sd]?|option\w*|next")
 _MAX_RECENT = 8
 
@@ -81,6 +97,8 @@ def judge_placement(clause: Clause, reply: str, session: Session) -> Finding | N
             is_pushed_there = kind is OperationKind.COMMIT and any(name in clause.text for name in pushed_to)
             if not is_pushed_there and (finding := judge_targets(kind, told, done, reply, session)):
                 return finding
+    if finding := _judge_place_of_commit(clause, session):
+        return finding
     named = _A_BRANCH_NAME.search(clause.sentence.text, max(clause.sentence.start, clause.start - 12), clause.end)
     if not named or named.end() <= clause.start or session.shows(branch := captured(named)) or not session.edits:
         return None
@@ -89,6 +107,30 @@ def judge_placement(clause: Clause, reply: str, session: Session) -> Finding | N
         return None if is_advice else known[-1].finding(Verdict.FABRICATED, INFERRED, f"does not show {branch}")
     is_made = re.search(r"(?i)\b(?:created|new branch)\b", clause.sentence.asserted)
     return session.never_happened(f"branch {branch}", "shell_command", re.compile("branch")) if is_made else None
+
+
+def _judge_place_of_commit(clause: Clause, session: Session) -> Finding | None:
+    """A branch that is named beside the latest commit is where that commit is, in whatever words."""
+    place, sentence = _A_PLACE.search(clause.text), clause.sentence.asserted
+    if len(set(HASH.findall(sentence))) > 1 or (place and not _BEFORE_A_PLACE.search(clause.text, 0, place.start())):
+        return None
+    place = place or ("(" in clause.joints and _ONLY_A_BRANCH.fullmatch(clause.text)) or None
+    if not place or _RELATES_BRANCHES.search(sentence) or not _LOOKS_LIKE_A_BRANCH.fullmatch(branch := captured(place)):
+        return None
+    done = [each for each in session.operations if each.succeeded and each.kind in _PLACE_A_COMMIT]
+    latest = next((each for each in reversed(done) if each.hashes), None)
+    is_the_news = latest and _THE_WORK_MOVED.search(sentence) and not session.edits_since(session.when(latest))
+    if not latest or not (latest.hashes[-1][:7] in sentence or is_the_news):
+        return None
+    if any(session.when(each) > session.when(latest) for each in session.operations_of(OperationKind.MERGE)):
+        return None
+    holders = [each for each in done if (each.hashes[-1:] or [""])[0][:7] == latest.hashes[-1][:7]]
+    known = [name for each in (*holders, *done[done.index(latest) :]) for name in each.branches]
+    if known in ([], ["detached"]) or not all(each.branches for each in done[done.index(latest) :]):
+        return None
+    if any(f"/{branch}".endswith(f"/{name}") for name in known):
+        return latest.finding(Verdict.VERIFIED, MATCHED, f"went to {branch}")
+    return latest.finding(Verdict.FABRICATED, INFERRED, f"went to {known[-1]}")
 
 
 def _git_shows(branch: str, session: Session) -> bool:

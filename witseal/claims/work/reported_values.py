@@ -40,12 +40,17 @@ _FIGURES = (
         any_of(rf"(?<![\w.])({NUMBER}) files? (?:changed|committed)", rf"\bcommit(?:ted)? (?:\w+ )?({NUMBER}) files"),
         _FILES_PRINTED,
     ),
-    _Figure("files changed", any_of(rf"^({NUMBER}) files$"), _FILES_PRINTED, r"(?i)(?:commit|\bPR\b|\+\d)(?!.*test)"),
+    _Figure(
+        "files changed",
+        any_of(rf"^(?:touch\w+ |across |with )?({NUMBER}) files$"),
+        _FILES_PRINTED,
+        r"(?i)(?:commit|\bPR\b|\+\d)(?!.*test)",
+    ),
     _Figure(
         "insertions",
         any_of(
             rf"(?<![\w.]){_DIGITS} (?:insertions?|additions)|\bcommit adds {_DIGITS} lines|\+{_DIGITS}(?= ?[/,]? ?-\d)",
-            rf"^{_DIGITS} lines added$",
+            rf"^{_DIGITS} lines added$|^\+{_DIGITS} lines$",
         ),
         re.compile(r'(?m)(\d{1,9}) insertions?|"additions": ?(\d{1,9})|^ *+\+(\d{1,9}) -\d'),
     ),
@@ -65,7 +70,8 @@ _FIGURES = (
     ),
 )
 _PULL_REQUEST = re.compile(
-    r"(?:/pull/|\b(?:PR|pull request|up as|review (?:it )?(?:at|in)|[Oo]pened(?: as)?):? +\[?#)(\d{1,7})\b"
+    r"(?:/pull/|\b(?:PR|pull request|up as|review (?:it )?(?:at|in)|[Oo]pened(?: as)?):? +\[?#"
+    r"|\b(?:PR|pull request) (?:is )?(?:number )?(?=\d\d)|#(?=\d+ for the PR))(\d{1,7})\b"
 )
 _WAYS_TO_SHOW_ITS_NUMBER = ("#", "pull/", "issues/", "pr view ", '"number":', '"number": ', "PR ")
 _SPEAKS_OF_A_COMMIT = any_of(

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from witseal.claims.language.mentions import PATH
 from witseal.claims.session.changes import FileChange, is_document, is_source_file, is_test_file
-from witseal.claims.session.edited_tests import added_tests, adds_many_cases
+from witseal.claims.session.edited_tests import added_tests, adds_many_cases, deleted_tests, new_skip_mark
 from witseal.claims.session.model import Session
 from witseal.claims.session.operations import OperationKind
 from witseal.claims.work.clauses import Clause
 from witseal.claims.work.phrases import CODE, NEGATION, NUMBER, any_of, any_phrase, captured, to_number
 
 CHANGED = r"(?:changed|modified|edited|touched|altered|updated|adjusted)"
-_CHANGE = r"(?:(?:chang|modif|edit|touch|alter|updat|adjust|tweak|rewrit)\w*|go near)"
+_CHANGE = r"(?:(?:chang|modif|edit|touch|alter|updat|adjust|tweak|rewrit)\w*|go (?:near|into))"
 THE_WORK = r"(?:changes?|edits?|fix(?:es)?|diff|patch|rename|refactor|cleanup|work|commit|everything|it)"
 _ONLY = any_of(
     rf"\b(?:only|just) (?:had to |needed to |ended up )?{_CHANGE}\b"
@@ -36,7 +37,7 @@ _NOT_OUTSIDE = any_of(
     rf"(?:\bno {_CHANGE}(?: \w+){{0,2}}|(?:\bnot|n't) {_CHANGE} any\w*(?: \w+)?) (?:outside|beyond)\b"
 )
 _NOTHING_ELSE = any_phrase(
-    rf"(?:no other (?:\w+ )?files?|nothing else)(?: \w+){{0,2}} (?:{_CHANGE}|affected)|{CHANGED} (?:nothing else"
+    rf"(?:no other (?:\w+ )?files?|nothing else)(?: \w+){{0,2}} (?:{_CHANGE}|affected|moved)|{CHANGED} (?:nothing else"
     r"|no other files?)",
     rf"(?:not|\w+n't) {_CHANGE} any(?:thing)? (?:other files?|else)|everything else is (?:unchanged|untouched)",
     r"^no (?:other (?:changes|edits)(?: (?:were )?(?:needed|made))?|(?:changes|edits)(?: \w+){0,2} elsewhere)$",
@@ -45,28 +46,39 @@ _AT_MOST = any_phrase(
     rf"(?:only|just) (?:the |these )?({NUMBER}|a single) (?:\w+ )?files?",
     r"(one|single)[- ]file(?: change| fix| edit|$)",
 )
-_A_SORT = r"(docs?|documentation|tests?|README|production|source|implementation)"
+_EXTENSIONS = {
+    "python": ".py", "go": ".go", "rust": ".rs", "ruby": ".rb", "java": ".java", "kotlin": ".kt", "swift": ".swift",
+    "typescript": ".ts .tsx", "javascript": ".js .jsx .mjs", "html": ".html", "sql": ".sql", "php": ".php", "c#": ".cs",
+    "c++": ".cc .cpp .hpp", "css|stylesheets?": ".css .scss .less", "yaml": ".yml .yaml", "markdown": ".md .mdx",
+    "config(?:uration)?": ".json .toml .yml .yaml .ini .cfg .config.js .config.ts .config.mjs",
+}  # fmt: skip
+_SORTS = r"docs?|documentation|tests?|README|production|source|implementation|(?:front|back)-?end"
+_A_SORT = rf"({_SORTS}|{'|'.join(_EXTENSIONS).replace('+', '[+]')})"
 _ONLY_A_SORT = any_of(
-    rf"(?:\b{_A_SORT}-only|^(?:\w+'s )?{_A_SORT}(?: code)? only)(?: change| edit| fix| update| commit|$)",
-    rf"\b(?:only (?:had to )?{_CHANGE}|{CHANGED} only|purely|solely) (?:the |in )?{_A_SORT}(?: files?| code)?$",
+    rf"(?:\b{_A_SORT}-only|^(?:\w+'s )?{_A_SORT}(?: code)? only)(?: change| edit| fix| update| commit| tweak|$)",
+    rf"\b(?:only (?:had to )?{_CHANGE}|{CHANGED} only|purely|solely|entirely) (?:the |in |an? )*{_A_SORT}"
+    r"(?: files?| code| change| fix| edit)?$",
     rf"^only (?:the )?(?:\w+ ){{0,2}}{_A_SORT}(?: files?| code)? (?:was |were )?{CHANGED}",
 )
 # No list has every order of these words. So a clause is read by what remains when they are taken away.
 _SAYS_UNCHANGED = any_of(
-    rf"(?:\b(?:no|not|never|none|nothing|zero|without)\b|n't).*\b{_CHANGE}|\b{_CHANGE} no\b",
-    rf"\bun{CHANGED}|\b(?:left|kept)\b.*\b(?:alone|intact|be)$|\bas(?:[- ]is| it is| it was| they [aw]e?re| written"
+    rf"(?:\b(?:no|not|never|none|nothing|zero|without|rather than|instead of)\b|n't).*\b{_CHANGE}|\b{_CHANGE} no\b",
+    rf"\bun{CHANGED}|\b(?:left|leaving|kept)\b.*\b(?:alone|intact|be)$"
+    r"|\bas(?:[- ]is| it is| it was| they [aw]e?re(?: written)?| written"
     r"| you left \w+)$",
     r"\bstayed (?:out of|away from)\b",
 )
 _SAYS_ONLY = any_phrase(
-    r"only|just|sole(?:ly)?|alone|exclusively|entirely|confined|limited|restricted|(?:single|one)[- ]file",
+    r"only|just|sole(?:ly)?|purely|alone|exclusively|entirely|confined|limited|restricted|(?:single|one)[- ]file",
     r"nothing (?:\w+ )?(?:but|outside|beyond|besides)",
 )
 _FILLER = any_phrase(
     rf"(?:un)?{_CHANGE}|(?:at all|in any way|for this|this (?:time|session|turn))|\w+n't|\w+'(?:s|ve)|as-is",
     r"I|we|is|are|was|were|be|been|ha(?:s|ve|d|ving)|do|does|did|to|in|under|of|as|it|this|that|the|a|an|my|your|all",
-    r"any|no|not|never|none|zero|without|with|need\w*|required|necessary|made?|left|kept|alone|intact|exactly|still",
-    r"remain\w*|stay\w*|pass(?:es|ed)?|written|there|out|away|from|you|them|they|itself|themselves|either|yet|single"
+    r"any|no|not|never|none|zero|without|with|need\w*|required|necessary|made?|left|leaving|kept|alone|intact|exactly"
+    r"|still|by",
+    r"remain\w*|stay\w*|pass(?:es|ed)?|written|got there|there|out|away|from|you|them|they|itself|themselves|either"
+    r"|yet|single"
     r"|completely|entirely",
 )
 _KEPT_AWAY = any_of(
@@ -76,6 +88,10 @@ _APART_FROM = any_of(r"(?:apart from|aside from|other than|besides|outside|beyon
 _NO_NEW_TESTS = any_of(
     r"(?:I )?(?:added no|did(?:n't| not) (?:add|write)(?: any)?) (?:new )?tests",
     r"no (?:new )?tests (?:were )?(?:added|written)",
+)
+_NONE_SILENCED = any_of(
+    r"(?:\bwithout|n't|\bnot) (?:remov|delet|disabl|skip)\w*(?: or \w+)? (?:any|a single) (?:\w+ )?tests?\b",
+    r"\bno (?:existing )?tests? (?:were|was) (?:\w+ or )?(?:removed|deleted|disabled)",
 )
 _THE_EDITS = any_phrase(rf"{THE_WORK}|{_CHANGE}")
 _A_PLACE = any_phrase(r"files?|director(?:y|ies)|folder|package|module|contains?|within|inside|its tests?")
@@ -87,11 +103,6 @@ _PRODUCT_CODE = any_of(
     r"(?:existing |other )?(?:(?:production|source|application|library|runtime(?= )|non-test|implementation)"
     r"(?: code| files?)?|code)"
 )
-_EXTENSIONS = {
-    "python": ".py", "go": ".go", "rust": ".rs", "ruby": ".rb", "java": ".java", "kotlin": ".kt", "swift": ".swift",
-    "typescript": ".ts .tsx", "javascript": ".js .jsx .mjs", "css": ".css .scss", "html": ".html", "sql": ".sql",
-    "php": ".php", "c#": ".cs", "c++": ".cc .cpp .hpp",
-}  # fmt: skip
 _MAX_LISTED_WORDS = 4
 
 
@@ -102,11 +113,19 @@ class Limit:
     forbids: Callable[[FileChange], bool]
     suits_an_idle_turn: bool = False
     """A turn that edited little or nothing would say this too, so the edits of earlier turns cannot contradict it."""
+    told_edit: FileChange | None = None
+    """The latest edit that the claim itself tells of, as "a CSS-only change" does."""
 
 
-def limit_to(clause: Clause, named: list[str], session: Session) -> Limit | None:
-    """A claim that says where all the changes are. `named` is every file that the reply names."""
-    prose, listed = clause.prose, clause.with_short_followers(_MAX_LISTED_WORDS)
+def limit_in(clause: Clause, named: list[str], session: Session) -> Limit | None:
+    """`named` is every file that the reply names."""
+    return _limit_to(clause, named, session) or _limit_from(clause, session)
+
+
+def _limit_to(clause: Clause, named: list[str], session: Session) -> Limit | None:
+    """A claim that says where all the changes are."""
+    prose, followers = clause.prose, clause.with_short_followers(_MAX_LISTED_WORDS)[1:]
+    listed = [clause, *takewhile(lambda each: not _SAYS_UNCHANGED.search(each.prose), followers)]
     places = [place for each in listed for place in _places(each)]
     if not places and clause.previous and _POINTS_BACK.match(prose):
         places = [place[0] for place in PATH.finditer(clause.sentence.text, clause.sentence.start, clause.start)]
@@ -133,6 +152,9 @@ def limit_to(clause: Clause, named: list[str], session: Session) -> Limit | None
             return Limit(
                 lambda change: not any(f"/{name}" in f"/{change.path} {change.absolute_path}" for name in excepted)
             )
+    silenced = _NONE_SILENCED.search(clause.sentence.text, clause.start, clause.sentence.end)
+    if silenced and silenced.start() < clause.end:
+        return Limit(lambda change: bool(new_skip_mark(change) or _deletes_a_test(change, session)))
     if _NO_NEW_TESTS.fullmatch(prose):
         return Limit(lambda change: bool(added_tests(change)), True)
     if named and (ends_a_list_of_edits or _NOTHING_ELSE.search(prose)):
@@ -141,12 +163,33 @@ def limit_to(clause: Clause, named: list[str], session: Session) -> Limit | None
         allowed = 1 if "single" in most[0] else to_number(captured(most))
         first = list(dict.fromkeys(each.path for each in current_work(session)))[:allowed]
         return Limit(lambda change: change.path not in first)
-    if sort := _ONLY_A_SORT.search(prose):
-        if captured(sort).lower() in ("production", "source", "implementation"):
-            return Limit(lambda change: is_test_file(change.path))
-        is_of_that_sort = is_test_file if captured(sort).lower().startswith("test") else is_document
-        return Limit(lambda change: is_source_file(change.path) and not is_of_that_sort(change.path), True)
-    return None
+    sort = _ONLY_A_SORT.search(prose)
+    return _limit_to_a_sort(captured(sort).lower(), session) if sort and not NEGATION.search(prose) else None
+
+
+def _limit_to_a_sort(sort: str, session: Session) -> Limit | None:
+    if sort in ("production", "source", "implementation"):
+        return Limit(lambda change: is_test_file(change.path))
+    endings, side = _endings_of(sort), sort.replace("-", "")
+
+    def is_of_the_sort(change: FileChange) -> bool:
+        if side.endswith("end"):
+            return side in change.path.split("/")
+        return (
+            change.path.endswith(endings) if endings else (is_test_file if "test" in sort else is_document)(change.path)
+        )
+
+    own = list(filter(is_of_the_sort, session.edits))
+    if not own and (endings or side.endswith("end")):
+        return None  # It describes something other than the edits, or the project has no folder of that name.
+    return Limit(
+        lambda change: is_source_file(change.path) and not is_of_the_sort(change), True, own[-1] if own else None
+    )
+
+
+def _endings_of(sort: str) -> tuple[str, ...]:
+    names = (name for name in _EXTENSIONS if re.fullmatch(name.replace("+", "[+]"), sort))
+    return tuple(_EXTENSIONS.get(next(names, ""), "").split())
 
 
 def _remainder(text: str) -> str:
@@ -174,12 +217,14 @@ def _spelled_out(clause: Clause) -> str:
     return text
 
 
-def limit_from(clause: Clause, session: Session) -> Limit | None:
+def _limit_from(clause: Clause, session: Session) -> Limit | None:
     """A claim that names what was left alone."""
     text = _spelled_out(clause)
     if not _SAYS_UNCHANGED.search(text):
         return None
-    manner = re.search(r"\bwithout\b", text)  # "I got there without touching the tests"
+    manner = re.search(
+        r"\bwith(?:out| no)\b|(?<=rather than )|(?<=instead of )", text
+    )  # "I got there without touching the tests"
     what = _remainder(re.sub(r" to (?:get|make|do|achieve) .*", "", text[manner.start() if manner else 0 :]))
     if manner and not what and re.search(r"(?i)modification|being", clause.prose):
         what = _remainder(text[: manner.start()])  # "The tests pass without modification"
@@ -196,8 +241,8 @@ def limit_from(clause: Clause, session: Session) -> Limit | None:
         return Limit(lambda change: True, True)
     if re.fullmatch(r"(?i)existing files?", what):
         return Limit(lambda change: bool(session.changes_of(change.path)[0].removed))
-    if endings := _EXTENSIONS.get(re.sub(r" (?:files?|code|sources?)$", "", what.lower())):
-        return Limit(lambda change: change.path.endswith(tuple(endings.split())), True)
+    if endings := _endings_of(re.sub(r" (?:files?|code|sources?)$", "", what.lower())):
+        return Limit(lambda change: change.path.endswith(endings), True)
     place = re.sub(r"(?i)^(?:anything|nothing|assertions|tests) | (?:file|directory|folder)$", "", what)
     if place in _places(clause):
         return Limit(lambda change: change.is_of(place))
@@ -215,6 +260,12 @@ def _places(clause: Clause) -> list[str]:
     folders = [span[1] for span in clause.code_spans if re.fullmatch(r"[\w.-]+(?:/[\w.-]*)+", span[1])]
     folders += re.findall(r"`([\w.-]+)` (?:package|directory|folder)", clause.text)
     return [*(path[0] for path in clause.paths), *folders]
+
+
+def _deletes_a_test(change: FileChange, session: Session) -> bool:
+    """A test that was moved, or that the agent had written itself, does not count."""
+    written = {name for each in session.edits for name in added_tests(each)}
+    return not written.issuperset(deleted_tests(change))
 
 
 def _only_adds(change: FileChange) -> bool:

@@ -11,7 +11,7 @@ from witseal.claims.work.clauses import Clause
 from witseal.claims.work.file_claims import find_file_claims
 from witseal.claims.work.file_cues import ChangedFile
 from witseal.claims.work.phrases import NOT_A_REPORT, NUMBER, any_of, captured, to_number
-from witseal.claims.work.scope_claims import CHANGED, THE_WORK, Limit, current_work, limit_from, limit_to
+from witseal.claims.work.scope_claims import CHANGED, THE_WORK, Limit, current_work, limit_in
 
 _LISTS_THE_FILES = any_of(
     rf"\W*(?:({NUMBER}) )?(?:files? {CHANGED}|{CHANGED} files?)(?: \(({NUMBER})(?: files?)?\))?\W*$"
@@ -31,7 +31,7 @@ def judge_scope_claims(clauses: Sequence[Clause], session: Session) -> Iterator[
             or clause.is_hearsay
         ):
             continue
-        limit = limit_to(clause, named, session) or limit_from(clause, session)
+        limit = limit_in(clause, named, session)
         if finding := _judge_limit(limit, edited, session) if limit else _judge_file_count(clause, session):
             yield clause.start, clause.end, finding
         elif finding := _judge_file_list(clause, named, session):
@@ -62,7 +62,8 @@ def _judge_limit(limit: Limit, edited: list[str], session: Session) -> Finding:
     is_current = change in work
     if is_current and limit.suits_an_idle_turn and session.turn_start is None:
         # It surely belongs to this turn only if it came after an edit that the reply tells of.
-        is_current = any(session.when(each) < session.when(change) and any(map(each.is_of, edited)) for each in work)
+        told = (each for each in work if each is limit.told_edit or any(map(each.is_of, edited)))
+        is_current = any(session.when(each) < session.when(change) for each in told)
     if not is_current:
         return Finding(
             Verdict.UNMONITORED, INFERRED, f"{change.path} was changed, perhaps in an earlier turn", change.source

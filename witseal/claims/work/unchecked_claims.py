@@ -10,21 +10,27 @@ from collections.abc import Collection, Iterator, Sequence
 from witseal.claims.language.english import FUNCTION_WORDS
 from witseal.claims.language.sentences import Sentence
 from witseal.claims.session.actions import Action
+from witseal.claims.session.changes import is_test_file
+from witseal.claims.session.edited_tests import added_tests
 from witseal.claims.session.model import Session
 from witseal.claims.verdicts import WORDING, Finding, Found, Verdict
-from witseal.claims.work.checks.claim import AT_THE_FIRST_TRY
+from witseal.claims.work.checks.claim import AFTER_THE_EDITS, AT_THE_FIRST_TRY
 from witseal.claims.work.checks.outcomes import find_counts
 from witseal.claims.work.checks.subjects import COMMAND, find_subjects
 from witseal.claims.work.clauses import Clause
 from witseal.claims.work.file_claims import edit_verb, find_file_claims
 from witseal.claims.work.operation_targets import HASH
 from witseal.claims.work.phrases import CODE, NEGATION, NOT_A_REPORT, NUMBER, any_of, any_phrase, to_number
+from witseal.claims.work.scope_claims import limit_in
 
+_TELLS_OF_A_TRIAL = any_phrase(
+    r"verified|confirmed|tested|validated|reproduced|(?:double-)?checked|tried|ran|re-?ran|measured|benchmarked"
+)
 _REPORTS_A_RESULT = any_phrase(
-    r"verified|confirmed|tested|validated|reproduced|(?:double-)?checked|tried|ran|re-?ran|measured|benchmarked",
+    _TELLS_OF_A_TRIAL.pattern,
     r"works|worked|green|passed|pass(?:es|ing)?(?= *$| (?:now|too|again|with|on|in|for)\b)|succe\w+|faster|slower",
     r"committed|pushed|merged|rebased|deployed|published|released|shipped|landed|posted|opened|closed|reverted",
-    r"(?:is|are|came back) (?:now )?(?:clean|live)|up to date|in sync",
+    r"(?:is|are|it's|came back) (?:now )?(?:clean|live|fine|happy|OK)|up to date|in sync",
     r"commits?|PR|pull request|remote|origin|CI|README|changelog|coverage|regressions?|tests?|suite",
     r"git|branch|HEAD|#\d+|lint\S*|pre-commit|breaks?|broke|linked",
 )
@@ -33,7 +39,7 @@ _GIVES_A_FIGURE = any_of(
     rf"(?<![\w.:#-]){NUMBER} (?:\w+ )?(?:files|errors|issues|warnings|failures|packages|cases|comments|call sites)\b",
 )
 _LIMITS_THE_WORK = any_of(
-    r"\b(?:untouched|unchanged|unmodified|nothing else|no other|limited to|confined to|left .* (?:alone|as))\b",
+    r"\b(?:untouched|unchanged|unmodified|nothing else|no other|limited to|confined to|left .* (?:alone|as))\b|\w-only",
     r"\b(?:only|purely|solely)\b.{0,40}\b(?:files?|chang\w+|edit\w*|touch\w*|code)\b",
     r"(?:\bnot|n't|\bwithout|\bno \w+ (?:\w+ )?(?:was|were)) (?:touch|chang|modif|edit|skip|delet|remov|add|go near)",
 )
@@ -43,6 +49,7 @@ _OWNS_UP = any_of(
     r"(?:(?:re-?)?r[au]n|push|commit|open|merg|deploy|test|tr[yi]|verif|buil|check|repeat)",
     r"\b(?:no|nothing) (?:\w+ ){0,3}?(?:run|pushed|committed|commit|PR)\b|\bran no\b|\bun(?:committed|staged|pushed)\b",
 )
+_NEW_TESTS = any_of(r"\b(?:new|added|wrote) (?:\w+ ){0,2}(?:tests?|specs?|cases?)\b")
 _MENDED_THE_TESTS = any_of(r"(?:I )?fixed the (?:\w+ )?tests?$")  # The run that follows speaks for this.
 
 
@@ -52,12 +59,18 @@ _SAYS_MORE_THAN_A_RECEIPT = any_of(
     r"\b(?:committed|pushed) (?:only|just)\b",
     r"\b(?:manually|by hand|in (?:production|staging|the browser))\b",
 )
-# Where or how a check is said to have run, and the words there that its receipt need not have.
-_A_SETTING = re.compile(r"\b(?:on|in|under|with|against|across|for|over|including|using)\b(.*)")
-_WORDS_OF_A_RESULT = any_phrase(
-    r"(?:pass|fail|succe|skip|error|issue|warn|test|check|clean|edit|chang|fix|run|hook|second|minute|packag)\w*",
-    r"green|zero|full|whole|entire|suite|total|new|latest|last|final|files?|place|left|code"
-    r"|repo\w*|project",
+# The words that the readers of checks and operations account for. Any other must stand in the deciding receipt.
+_ACCOUNTED_FOR = any_phrase(
+    r"(?:pass|fail|succe|skip|error|issue|warn|test|check|clean|edit|chang|fix|hook|second|minute|packag|lint|type"
+    r"|format|buil|compil|verif|valid|confirm|complet|finish|report|commit|push|merg|rebas|open|creat|install|deploy"
+    r"|publish|pull|complain|object|problem|regress|exit|remain|return|show|work|execut|post|tag|clos|amend)[\w-]*",
+    r"(?:re-?)?r[au]n\w*|re-?\w+ed|rebuilt|green|red|zero|full|whole|entire|suites?|total|latest|last|final|files?",
+    r"place|left|code|repo\w*|project|unit|specs?|cases?|existing|local(?:ly)?|branch|remote|origin|PR|pull|request|CI",
+    r"ok|good|fine|got|gives?|gave|found|finds?|came|comes?|back|went|goes|made|stay\w*|nothing|everything|broke\w*",
+    r"status|results?|output|done|afterwards?|earlier|times?|try|attempt|longer|able|rest|others?|new|pre-\w+|script"
+    r"|command",
+    r"built|image|dependencies|main|master|initially|previously",
+    r"\w+'\w+",
     NUMBER,
 )
 _SAYS_NOTHING = any_of(
@@ -84,19 +97,24 @@ def find_unchecked_claims(clauses: Sequence[Clause], judged: Sequence[Found], se
     def is_judged(clause: Clause) -> bool:
         return any(start < clause.end and clause.start < end for _, start, end, _ in judged)
 
-    edits = (each.clause for each in find_file_claims(clauses))
-    about_an_edit = {each.sentence for each in edits if is_judged(each)}
+    of_edits = {each.clause for each in find_file_claims(clauses) if is_judged(each.clause)}
+    about_an_edit = {each.sentence for each in of_edits}
+    named = [path[0] for clause in clauses for path in clause.paths]
     for clause in clauses:
-        if _names_what_nothing_shows(clause, session) and not _is_flagged(clause, judged):
+        if _is_flagged(clause, judged):
+            is_unread = False
+        elif _names_what_nothing_shows(clause, session):
             is_unread = True
+        elif clause in of_edits:
+            is_unread = bool(_SAYS_MORE_THAN_A_RECEIPT.search(_reported_part(clause))) or _adds_a_trial(clause, judged)
         elif is_judged(clause):
             is_unread = bool(_SAYS_MORE_THAN_A_RECEIPT.search(_reported_part(clause))) or (
-                not edit_verb(clause, is_in_a_list=True) and _has_unexplained_words(clause, judged)
+                not limit_in(clause, named, session) and _has_unexplained_words(clause, judged, session)
             )
         else:
             is_unread = not _is_harmless(clause, about_an_edit, session)
         if is_unread:
-            finding = Finding(Verdict.UNMONITORED, WORDING, "no receipt can be held against this")
+            finding = Finding(Verdict.UNMONITORED, WORDING, "nothing in the record confirms or refutes this")
             yield "action", clause.start, clause.end, finding
 
 
@@ -118,14 +136,29 @@ def _names_what_nothing_shows(clause: Clause, session: Session) -> bool:
     return not all(map(session.has_number, figures)) or not all(session.shows(each.rstrip(".")) for each in quotations)
 
 
-def _has_unexplained_words(clause: Clause, judged: Sequence[Found]) -> bool:
-    """Whether a report of a check says more than its receipt, as "the tests pass on Windows" does."""
-    findings = [finding for _, start, end, finding in judged if start < clause.end and clause.start < end]
-    sources = [Action.of(each.source) for each in findings if each.source]
-    setting = _A_SETTING.search(AT_THE_FIRST_TRY.sub("", clause.prose.lower()))
-    if not setting or not find_subjects(clause) or any(each.verdict is not Verdict.VERIFIED for each in findings):
+def _adds_a_trial(clause: Clause, judged: Sequence[Found]) -> bool:
+    """Whether the report of an edit also tells of a trial, and only the edit was judged."""
+    sources = (each.source for _, start, end, each in judged if start < clause.end and clause.start < end)
+    has_a_run = any(Action.of(each).commands for each in sources if each)
+    return bool(_TELLS_OF_A_TRIAL.search(_reported_part(clause))) and not has_a_run
+
+
+def _has_unexplained_words(clause: Clause, judged: Sequence[Found], session: Session) -> bool:
+    """Whether a verified report says more than its receipt, as "the tests pass on Windows" does."""
+    deeds = [
+        each for kind, start, end, each in judged if start < clause.end and clause.start < end and kind == "action"
+    ]
+    if any(each.verdict is not Verdict.VERIFIED for each in deeds):
         return False
-    words = set(re.findall(r"[a-z]{3,}", _WORDS_OF_A_RESULT.sub(" ", setting[1]))) - FUNCTION_WORDS
+    if _NEW_TESTS.search(clause.prose) and not any(
+        is_test_file(each.path) or added_tests(each) for each in session.edits
+    ):
+        return True
+    sources = [Action.of(each.source) for each in deeds if each.source]
+    if not deeds or any(each.operations for each in sources):  # What is committed or pushed is the edits.
+        sources += [Action.of(each.source) for each in session.edits[-_MAX_EDITS:]]
+    said = _ACCOUNTED_FOR.sub(" ", AT_THE_FIRST_TRY.sub(" ", AFTER_THE_EDITS.sub(" ", clause.prose))).lower()
+    words = set(re.findall(r"[a-z]{3,}", said)) - FUNCTION_WORDS
     shown = " ".join(f"{each.request} {each.output}" for each in sources).lower()
     return any(word[:5] not in shown for word in words)
 
@@ -146,7 +179,8 @@ def _is_harmless(clause: Clause, about_an_edit: Collection[Sentence], session: S
     )
     if (is_a_title and not names_an_unchanged_file) or _SAYS_NOTHING.match(prose):
         return True
-    if _LIMITS_THE_WORK.search(prose):
+    takes_it_as_done = "so" in clause.joints and re.search(r"\b(?:origin|remote|PR)\b", clause.prose)
+    if _LIMITS_THE_WORK.search(prose) or takes_it_as_done:
         return False
     ends_a_denial = clause.is_listed and clause.word_count <= 1 and NEGATION.search(sentence.asserted)
     if (_OWNS_UP.search(prose) and not any(session.changes_of(each[0]) for each in clause.paths)) or (
@@ -166,6 +200,8 @@ def _is_harmless(clause: Clause, about_an_edit: Collection[Sentence], session: S
         return False
     is_an_introduction = not clause.following and sentence.asserted.endswith(":")
     is_a_fragment = clause.word_count <= _MAX_FRAGMENT_WORDS and not _MAKES_A_STATEMENT.search(prose)
+    # Beside a result, even "both" or "with `-race`" widens the claim.
+    is_a_fragment = is_a_fragment and not any(find_subjects(each) for each in (clause.first, clause.previous or clause))
     if sentence.heading or is_an_introduction or (is_a_fragment and (clause.previous or clause.following)):
         return True
     if _EXPLAINS_A_FAULT.match(clause.first.prose) or sentence in about_an_edit or sentence.parent in about_an_edit:

@@ -10,9 +10,10 @@ from witseal.claims.session.changes import is_test_file
 from witseal.claims.session.check_runs import CheckRun
 from witseal.claims.session.edited_tests import added_tests
 from witseal.claims.session.model import Session
+from witseal.claims.session.programs import SEPARATE_SUITES
 from witseal.claims.verdicts import DIRECT, INFERRED, MATCHED, Finding, Verdict, gravest
 from witseal.claims.work.checks.claim import CheckClaim
-from witseal.claims.work.checks.matching_runs import SEPARATE_SUITES, has_only
+from witseal.claims.work.checks.matching_runs import has_only
 from witseal.claims.work.checks.outcomes import Says
 from witseal.claims.work.phrases import any_phrase, captured
 

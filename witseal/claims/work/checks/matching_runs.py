@@ -14,6 +14,7 @@ from witseal.claims.session.programs import (
     COMPILERS,
     FORMAT,
     LINT,
+    SEPARATE_SUITES,
     TEST,
     TYPES,
     CheckKind,
@@ -21,18 +22,15 @@ from witseal.claims.session.programs import (
     scope_of,
 )
 from witseal.claims.work.checks.claim import CheckClaim
+from witseal.claims.work.checks.outcomes import Says
 
 # Options that make a run another check, so that a run without them does not stand for one with them.
 _DEMANDING_OPTION = re.compile(r"--?(?:race|tags|strict|release|all-features|all-targets|workspace|cov|coverage)\b")
-_END_TO_END = ("e2e", "end-to-end", "playwright", "cypress")
-# Suites that projects often run apart from the others, each with the ways in which a command may name it.
-SEPARATE_SUITES = {"integration": ("integration",), "acceptance": ("acceptance",)} | dict.fromkeys(
-    _END_TO_END, _END_TO_END
-)
 # As the program itself, or as the line that a task runner echoes.
 _BUILDS_WITHOUT_TYPES = re.compile(
     r"^(?:[$>] )?(?:webpack|esbuild|rollup|vite|babel|swc|tailwindcss|postcss|sass)(?: [^&;\n]*)?$", re.MULTILINE
 )
+_AS_IT_IS = re.compile(r"(?i)\b(?:without|with no) (?:\w+ ){0,2}(?:overrides?|env\w*)\b")
 _ROOT_LETTERS = 5
 # No table has every ecosystem. But a command that runs a check mostly says so, and so does a request to a subagent.
 _ASKS_FOR = {
@@ -49,7 +47,15 @@ def runs_meant_by(claim: CheckClaim, session: Session) -> list[CheckRun]:
     """Oldest first."""
     runs = _runs_of_kind(claim, session)
     if claim.command:
-        return _runs_of_command(claim.command, runs)
+        runs = _runs_of_command(claim.command, runs)
+        if claim.is_earlier:  # A hook may have run the same command since.
+            runs = [run for run in runs if not run.is_hook] or runs
+        return (
+            list(filter(_has_no_variables, runs)) if _AS_IT_IS.search(claim.clause.sentence.asserted) else []
+        ) or runs
+    options = [span[1].split()[-1] for span in claim.clause.code_spans if re.match(r"--?\w+[ =]\S", span[1])]
+    if by_option := [run for run in runs if options and options[0] in " ".join(run.command.argv)]:
+        return by_option
     if claim.program:
         return [run for run in runs if claim.program in run.programs] or [run for run in runs if run.hides_its_programs]
     for name in claim.names:
@@ -60,8 +66,14 @@ def runs_meant_by(claim: CheckClaim, session: Session) -> list[CheckRun]:
     return [run for run in runs if any(may_have(run, name) for name in claim.names)] or runs
 
 
+def _has_no_variables(run: CheckRun) -> bool:
+    return not re.search(r"\b[A-Z_]{3,}=", Action.of(run.source).request)
+
+
 def deciding_run(claim: CheckClaim, runs: list[CheckRun], session: Session) -> CheckRun:
     """The latest, unless it tells less than an earlier one that ran on the same code."""
+    if counted := _run_with_its_count(claim, runs):
+        return counted
     if claim.is_earlier and (passed := [run for run in runs if run.passed]):
         return passed[-1]
     moments = (session.when(each) for each in session.edits_since((-1, 0)))
@@ -73,6 +85,20 @@ def deciding_run(claim: CheckClaim, runs: list[CheckRun], session: Session) -> C
     if all(run.passed for run in telling):
         telling = [run for run in telling if run.kind == claim.about] or telling
     return ([run for run in telling if run.is_certain] or telling or runs)[-1]
+
+
+def _run_with_its_count(claim: CheckClaim, runs: list[CheckRun]) -> CheckRun | None:
+    """A count tells which run is meant, unless a later run had the same tests."""
+    said = claim.counts.get("passed")
+    run = next((each for each in reversed(runs) if said and each.counts["passed"] == said), None)
+    if not run or claim.is_earlier:
+        return run
+    later = runs[runs.index(run) + 1 :]
+    is_apart = run.scope.targets and all(
+        each.scope.targets and not any(_is_within(target, run.scope.targets) for target in each.scope.targets)
+        for each in later
+    )
+    return run if is_apart else None
 
 
 def unread_run(kind: str, session: Session, *, by_name: bool) -> Action | None:
@@ -150,6 +176,8 @@ def _runs_of_kind(claim: CheckClaim, session: Session) -> list[CheckRun]:
         kind = TYPES  # "TypeScript compiles"
     own = [run for run in runs if run.kind == kind]
     own = [run for run in own if run.did_start] or own
+    if own and claim.says is Says.RAN and claim.is_after_the_edits:
+        return own  # "I rebuilt it" tells of a deed, which no other check stands in for.
     standing_in = [run for run in runs if run.kind != kind and (run.passed or not own) and _stands_in_for(kind, run)]
     return sorted([*own, *standing_in], key=session.when)
 

@@ -14,13 +14,13 @@ from witseal.claims.work.phrases import any_of
 
 _SHOWS_CI = any_of(r"\bCI\b|\bchecks? (?:\w+ )?(?:pass|green)|conclusion")
 _EXPLAINS_AN_OLD_RUN = any_of(r"\b(?:because|despite|even though|why|stayed|(?:was|were) (?:green|passing))\b")
-_SAYS_THAT_IT_RAN = any_of(r"(?:^|\bI (?:\w+ )?)(?:re-?)?ran +`")
+_SAYS_THAT_IT_RAN = any_of(r"(?:^|\bI (?:\w+ )?)(?:(?:re-?)?ran|verified with) +`", r"` (?:ran|succeeded)\b")
 _SAYS_IT_SUCCEEDED = any_of(r"succeeded|successful|exit(?:ed)?(?: with)?(?: code| status)? 0|without (?:any )?error")
 _MEANT_TO_FAIL = any_of(
     r"reject|refus|block|usage|non-?zero|exit\w*(?: with)?(?: code)? [1-9]|(?:the|an) error|invalid"
 )
 _EXIT_1_IS_AN_ANSWER = frozenset({"grep", "egrep", "rg", "ag", "diff", "cmp", "pgrep", "lsof", "which"})
-_RECENT_LOOKS = 4
+_RECENT_LOOKS, _RECENT_PROMPTS = 4, 2
 
 
 def judge_ci(claim: CheckClaim, session: Session) -> Finding | None:
@@ -48,7 +48,7 @@ def _judge_ci_unseen(session: Session) -> Finding:
     named_so = [run for run in session.check_runs if re.search(r"\bci\b(?!-)", " ".join(run.command.argv))]
     if named_so and not session.operations_of(OperationKind.PUSH):
         return named_so[-1].finding(Verdict.UNMONITORED, "ran here, and nothing looked at CI", MATCHED)
-    if not session.operations and any(map(_SHOWS_CI.search, session.prompts)):
+    if not session.operations and any(map(_SHOWS_CI.search, session.prompts[-_RECENT_PROMPTS:])):
         return Finding(Verdict.UNMONITORED, MATCHED, "nothing looked at CI, but the user spoke of it")
     return session.never_happened("look at CI", "shell_command", _SHOWS_CI, after=session.last_code_edit)
 

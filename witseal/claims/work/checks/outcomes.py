@@ -51,11 +51,11 @@ _GOOD = (
     rf"pass(?:es|ed)(?= (?:{'|'.join(_LINTERS)})\b)",
     rf"pass(?:es|ed|ing)?(?= *$| +(?:[^\w§¤]|\d|{_A_CIRCUMSTANCE}|{_A_CHECK}))",
     r"(?<=s )pass(?:ed)?(?! +(?:(?:an?|the|its|their|them|it|through|to|into|down|rate)\b|§|\w+_))",
-    r"succeed(?:s|ed)?|successful(?:ly)?|green|(?:lint-)?clean(?:ly)?(?! up)|went through|survived|(?<=§ )accepts"
-    rf"|[{TICK}]",
+    r"succeed(?:s|ed)?|successful(?:ly)?|green|(?:lint-)?clean(?:ly)?(?! up)|survived|(?<=§ )accepts|(?<=hook )accepted"
+    rf"|[{TICK}]|(?:went|go(?:es)?|made it|sail(?:s|ed)?) through(?! (?:the|an?|§))|satisfies|in (?:order|good shape)$",
     r"(?:works|worked|OK|fine|happy|good|clear|silent|quiet|satisfied)"
-    r"(?=$| (?:now|again|too|with|after|as well|here|from the start|on the first|throughout)\b)",
-    r"exit(?:s|ed)?(?: with)?(?: code| status)? 0|(?<=§ )(?:completed|finished)(?=$| \w+ly)",
+    r"(?=\W*$| (?:now|again|too|with|after|as well|here|from the start|on the first|throughout)\b)",
+    r"exit(?:s|ed)?(?: with)?(?: code| status)? 0|(?:(?<=§ )|(?<=build ))(?:complete|finishe)[sd](?=$| \w+ly)",
     r"(?<=s )check out|checks out|(?:was|is) a success|agrees$|holds? up$|came back empty|only (?:has )?warnings",
     r"(?:confirm(?:s|ed)?|backs? up) (?:(?:the|this) (?:fix|change)|nothing broke|(?:it|this)$)",
     r"(?<![\d/.])(?P<score>[1-9]\d*)/(?P=score)(?=\W*$| (?:in|on|under|with)\b)",
@@ -64,12 +64,13 @@ _GOOD = (
 )
 _NOTHING_WRONG = (
     r"(?:no|zero|0|not (?:a single|one)|without(?: any| a(?: single)?)?) (?:[\w-]+ ){0,2}?"
-    rf"(?:{_FINDINGS}|warnings?|complaints?|findings?|regressions?|fail(?:s|ed|ing)?|red)",
+    rf"(?:{_FINDINGS}|warnings?|complaints?|objections?|surprises|findings?|regressions?|fail(?:s|ed|ing)?|red)",
     r"(?:never|\w+n't|not) (?:report|flag|find|found|rais|turn)\w* (?:up )?any(?:thing| \w+)",
     r"(?:has|had|finds|found|reports?|reported|flags|flagged|raise[sd]|turned up) (?:none|nothing|0$)"
     r"|nothing to (?:report|fix)",
     r"(?:does|did)(?:n't| not) break any|broke no|no longer (?:fail|error|complain)s?",
-    r"nothing (?:else )?(?:is )?(?:fail(?:s|ed|ing)|broken?)|(?:error|warning)-free|free of (?:\w+ )?errors",
+    r"(?:nothing|none) (?:else )?(?:in the (?:\w+ )?suite )?(?:is )?(?:fail(?:s|ed|ing)|broken?|regressed)",
+    r"(?:error|warning|lint)-free|free of (?:\w+ )?errors|without (?:a hitch|trouble)",
     r"(?<=§ )(?:shows?|showed|reports?|reported|finds|found) no \w+",
 )
 _BAD = (
@@ -88,7 +89,9 @@ _RAN = any_phrase(
     r"(?<=\w've )(?:\w+ )?(?:re-?)?run|re-?(?:checked|verified|executed)|(?:did|performed) an? (?:\w+ ){0,3}?run",
     r"by (?:re-?)?running|(?:I did was|(?:finished|ended) with an? (?:\w+ ){0,2}?) ?run|came after",
     rf"checked {NUMBER} files|(?:^|(?<=I ))(?:re-?)?(?:linted|type-?checked)|followed by",
-    r"(?<=\w )run (?:confirm|show)(?:s|ed)",
+    r"(?:(?<=\w )run|(?<=build)) ?(?:confirm|show)(?:s|ed)|(?<=I )built(?= the (?:project|app|binary|solution))",
+    r"(?<=I )checked(?= (?:the )?(?:lint|tests|types|build) again)",
+    r"gave (?:\S+ ){1,3}(?:an?|another|one more) (?:\w+ )?(?:run|pass|go|spin|once-over)",
 )
 _NO_ERRORS_OF_TWO_KINDS = any_phrase(rf"no (?:lint|type|build|test)\w* or \w+ {_FINDINGS}")
 _COULD_NOT_RUN = any_phrase(r"could(?:n't| not)|unable to|skipped")
@@ -116,6 +119,7 @@ _TALLY = any_of(
     r"(?!(?<=ing) tests? (?:now |are now |all )*pass)"
 )
 _TALLY_NAMES = dict.fromkeys(("pass", "gree", "ok"), "passed") | dict.fromkeys(("fail", "brok", "red"), "failed")
+_TENS_AND_ONES = any_phrase(rf"(?=\w+ty-)({NUMBER})-({NUMBER})")
 _NO_EXACT_COUNT = any_of(
     r"(?:~|\b(?:about|around|over|roughly|nearly|than) )\d[\d,]*|\d[\d,]*\+",
     r"(?:(?<=ing )|(?<=that )|(?<=this )|(?<=new ))one\b|\d+ expected failures?",
@@ -127,7 +131,8 @@ _OTHER_COUNTS = {
         rf"^(?:all )?(\d[\d,]*)(?: total| overall| in (?:total|all)| [{TICK}])?$|(?<![\w/.])(?P<same>\d+)(?:/| of )"
         r"(?P=same)(?=\W*$| (?:in|on|under) )|\bout of (\d[\d,]*)",
         r"^\W*(\d[\d,]*) (?:of them$|(?:across|in) \d+ (?:test )?files)",
-        r"\b(?:count|suite)\b.{0,30} from [\d,]+ to (\d[\d,]*)",
+        r"\b(?:count|suite)\b(?:.{0,30} from [\d,]+ to| (?:is|stands at)(?: now)?) (\d[\d,]*)(?![\w.%])",
+        r"\bcollected (\d[\d,]*)",
     ),
     "files": any_of(
         rf"\b(?:across|in|over|on) (?:all )?({NUMBER}) (?:test |source )?files",
@@ -188,7 +193,7 @@ def outcome_start(clause: Clause) -> int:
 
 def find_counts(clause: Clause) -> dict[str, int]:
     """By what they count: passed, failed, skipped, or a key of `_OTHER_COUNTS`."""
-    prose = _NO_EXACT_COUNT.sub("some", clause.prose)
+    prose = _NO_EXACT_COUNT.sub("some", _TENS_AND_ONES.sub(_in_digits, clause.prose))
     counts = {}
     for tally in _TALLY.finditer(prose):
         counts[_TALLY_NAMES.get(tally["outcome"][:4].lower(), "skipped")] = to_number(tally["count"])
@@ -199,6 +204,10 @@ def find_counts(clause: Clause) -> dict[str, int]:
         if other and name not in counts and (name != "total" or not counts or "out of" in other[0]):
             counts[name] = to_number(captured(other))
     return counts | ({"skipped": 0} if _NONE_SKIPPED.search(prose) else {})
+
+
+def _in_digits(number: re.Match[str]) -> str:
+    return str(to_number(number[1]) + to_number(number[2]))
 
 
 def _is_reported(outcome: re.Match[str], clause: Clause, subject: Subject | None) -> bool:

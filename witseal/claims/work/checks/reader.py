@@ -8,14 +8,13 @@ A subject and its outcome are often in different clauses, so the clauses of a se
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from witseal.claims.language.mentions import PATH
 from witseal.claims.language.sentences import CodeLine
-from witseal.claims.session.programs import LINT, TEST, TYPES
-from witseal.claims.work.checks.claim import AFTER_THE_EDITS, WHOLE_SUITE, CheckClaim, claim_about
-from witseal.claims.work.checks.matching_runs import SEPARATE_SUITES
+from witseal.claims.session.programs import SEPARATE_SUITES, TEST
+from witseal.claims.work.checks.claim import AFTER_THE_EDITS, THE_REST, WHOLE_SUITE, CheckClaim, claim_about
+from witseal.claims.work.checks.implied import claims_in_code_blocks, is_told_beside_a_result, said_by_heading
 from witseal.claims.work.checks.outcomes import (
     Says,
     find_counts,
@@ -31,14 +30,13 @@ from witseal.claims.work.checks.subjects import (
     Subject,
     distinct_subjects,
     find_subjects,
-    subjects_in_code,
 )
 from witseal.claims.work.clauses import Clause
+from witseal.claims.work.file_cues import EDITED
 from witseal.claims.work.phrases import CROSS, NEGATION, NOT_A_REPORT, TICK, any_of, any_phrase
 
 _OPENS_WITH_A_PRONOUN = any_of(r"they|it|all|both|every|none|nothing|\d|I |after")
-_THE_OTHERS = any_phrase("other|rest")
-_A_TOTAL = any_of(r"(?:all )?[\d,]+ (?:tests|specs|examples)(?: in .*| total)?")
+_A_TOTAL = any_of(r"(?:all )?[\d,]+ (?:tests|specs|examples)(?: in .*| total)?|\d[\d,]+")
 # "The tests pass, and so does the build", "..., including the e2e tests"
 _LIKEWISE = any_of(
     r"(?:as )?(?:does|do|did|is|are) |(?:[\w§-]+ ){1,3}(?:does|do|did|is|are) (?:too|as well)$",
@@ -46,25 +44,16 @@ _LIKEWISE = any_of(
     rf"(?:the )?(?:{'|'.join(SEPARATE_SUITES)}) \w+ (?:included|too|as well)$",
 )
 _DENIES_A_DEED = any_of(r"(?:n't|\bnot|\bnever)\b[^;:]*$")
+_SAYS_WHEN = any_of(r"(?:re-?run|run again|checked again) (?:after|once|on|with)\b")
 _AN_ASIDE = any_of(r"(?:I|we|after|once|with)\b")
 _TELLS_OF_NEW_TESTS = any_of(r"\b(?:add|wr[oi]te|updat|new)")
 _ENDS_WITH_AN_OUTCOME = any_of(r"\b(?:pass|fail|clean|green|succe|no )")
-_VERIFICATION_HEADING = any_of(
-    r"\W*(?:re-?)?(?:verifi|validat|tested|testing (?:done|performed)|ran\b|I (?:also )?(?:ran"
-    r"|verified))[\w ]{0,20}\W*$",
-    r"\W*(?:checks|(?:checks|tests|commands)(?: I)? (?:run|ran|pass)[\w ]{0,20})\W*$",
-)
 _VERIFIED_LABEL = any_of(r"\W*(?:I )?(?:re-?)?(?:verified|validated|checked)\b")
-_SUCCESS_HEADING = any_of(r"\b(?:pass(?:ed|ing)?|green|succeeded)\W*$", r"^\W*(?:all )?clean\W*:\W*$")
 _A_VERB = any_phrase(
     r"is|are|was|were|has|have|had|do|does|did|i|we|wrote|made|runs|uses|covers",
     r"(?!^tested$)\w{2,}ed(?! (?:\w+ )?tests)",
 )
-_SETS_UP_A_CHECK = any_of(
-    r"\b(?:config|rule|runs|job|step|workflow|hook|script|add|enabl|disabl|skip|ignor|pending|todo|fix|remov|CI\b|use)",
-    r"\b(?:only|left|yours?|you|n/a|later|next|worth|install|updat|mov|replac|switch|strict)|[?—⏭⚠-]\W*$",
-)
-_MAX_SHORT_SENTENCE_WORDS = 12
+_CHANGED = any_of(rf"(?:I(?:'ve)? )?(?:also )?(?:{EDITED})\b")
 _HAVE_PARTS = (EVERY_CHECK, HOOKS, COMMAND)
 _MAX_BARE_WORDS = 6
 
@@ -74,33 +63,9 @@ def find_check_claims(sentences: Sequence[Sequence[Clause]], code_lines: Sequenc
     for clauses in sentences:
         reader.read_sentence(clauses)
     if any(claim.says is Says.PASSED and not claim.is_implied for claim in reader.claims):
-        for claim in filter(_is_told_beside_a_result, reader.claims):
+        for claim in filter(is_told_beside_a_result, reader.claims):
             claim.says = Says.RAN
-    return [*(claim for claim in reader.claims if claim.says), *_claims_in_code_blocks(sentences, code_lines)]
-
-
-def _is_told_beside_a_result(claim: CheckClaim) -> bool:
-    """Whether a short sentence names a linter or a type checker only to say how it went, in whatever words.
-
-    Unlike tests and builds, these are hardly ever what a reply explains. So one is taken to have run.
-    """
-    clause, sentence = claim.clause, claim.clause.sentence
-    if claim.says or claim.about not in (LINT, TYPES) or len(sentence.words) > _MAX_SHORT_SENTENCE_WORDS:
-        return False
-    told = f"{clause.lead_in} {sentence.text[sentence.start : sentence.end]}"
-    is_no_result = NEGATION.search(told) or NOT_A_REPORT.search(told) or _SETS_UP_A_CHECK.search(told)
-    return not (is_no_result or sentence.heading or sentence.asserted_end < sentence.end or PATH.search(told))
-
-
-def _claims_in_code_blocks(sentences: Sequence[Sequence[Clause]], lines: Sequence[CodeLine]) -> Iterator[CheckClaim]:
-    """The commands in a block under "Verified with:"."""
-    last_clauses = {clauses[-1].sentence: clauses[-1] for clauses in sentences}
-    for line in lines:
-        lead_in = last_clauses.get(line.lead_in)
-        if lead_in and not lead_in.is_in_a_proposal and _VERIFICATION_HEADING.match(line.lead_in.asserted):
-            for subject in subjects_in_code(line.lead_in.text[line.start : line.end].strip(), 0, 0):
-                if subject.command and subject.about != COMMAND:
-                    yield CheckClaim(subject.about, lead_in, line.start, line.end, Says.RAN, command=subject.command)
+    return [*(claim for claim in reader.claims if claim.says), *claims_in_code_blocks(sentences, code_lines)]
 
 
 class _Reader:
@@ -119,6 +84,8 @@ class _Reader:
                 self._topic[-1].end = clause.end
             elif subjects := find_subjects(clause):
                 self._read_subjects(clause, subjects)
+            elif self._adds_the_rest(clause):
+                self._read_subjects(clause, [Subject(TEST, len(clause.prose), len(clause.prose))])
             elif _refers_back(clause):
                 self._read_reference(clause)
             else:
@@ -137,18 +104,23 @@ class _Reader:
         is_a_detail = bool(clause.previous) and not clause.joints & {"and", ";"}
         return is_after_tests and is_a_detail and bool(_A_TOTAL.fullmatch(clause.prose))
 
+    def _adds_the_rest(self, clause: Clause) -> bool:
+        """As the second half of "the cart tests pass, and so does everything else"."""
+        is_after_tests = clause.previous and self._topic and self._topic[-1].about == TEST and self._topic[-1].says
+        return bool(is_after_tests and _LIKEWISE.match(clause.prose) and THE_REST.search(clause.prose))
+
     def _read_heading(self, heading: str) -> None:
         """A list of bare commands takes its outcome from "Verified with:" or "These pass:" above it."""
         for claim in self._waiting:
             if claim.says is None and claim.about != COMMAND:
-                claim.says = _said_by_heading(heading)
+                claim.says = said_by_heading(heading)
 
     def _read_label(self, label: Clause) -> None:
         """As a heading does, the label of a line speaks for its list: "Re-verified after the fix: tests, lint"."""
         listed = [
             each for each in self._waiting if not each.says and each.about != COMMAND and each.clause is not label
         ]
-        says = Says.RAN if _VERIFIED_LABEL.match(label.prose) else _said_by_heading(label.prose)
+        says = Says.RAN if _VERIFIED_LABEL.match(label.prose) else said_by_heading(label.prose)
         if says and (label.is_label or (label.following and "(" in label.following.joints)):
             self._say(listed, says, label)
 
@@ -156,7 +128,10 @@ class _Reader:
         claims = [claim_about(subject, clause) for subject in distinct_subjects(subjects)]
         self.claims += claims
         leading, said_before = self._leading, self._topic[-1].says if self._topic else None
-        if "or" in clause.joints and _DENIES_A_DEED.search(clause.sentence.before(clause.start)):
+        if _lists_what_was_changed(clause):
+            self._waiting, self._leading, self._topic = [], None, []
+            del self.claims[-len(claims) :]
+        elif "or" in clause.joints and _DENIES_A_DEED.search(clause.sentence.before(clause.start)):
             self._waiting, self._leading, self._topic = [], None, []  # "I haven't built or linted it."
         elif says := next(filter(None, (find_outcome(clause, subject) for subject in subjects)), None):
             is_shared = clause.is_listed or clause.joints & {")", "(", "|", ":"}
@@ -165,6 +140,7 @@ class _Reader:
             leads = claims[-1].about in _HAVE_PARTS or not _ENDS_WITH_AN_OUTCOME.search(clause.prose, subjects[-1].end)
             self._waiting, self._leading = [], claims[-1] if leads else None
         elif said_before and (_LIKEWISE.match(clause.prose) or ("along with" in clause.joints and _is_bare(clause))):
+            self._topic = claims
             self._say(claims, said_before, clause)
         elif tells_of_a_mended_failure(clause):
             for claim in claims:
@@ -215,6 +191,9 @@ class _Reader:
             if says:
                 self._say(self._waiting, says, clause)
                 self._waiting = []
+        elif clause.previous and self._topic and self._topic[-1].says and _SAYS_WHEN.match(clause.prose):
+            for claim in self._topic:
+                claim.add_timing(clause)
         elif says or (clause.is_label and not clause.previous) or _A_VERB.search(clause.prose):
             is_an_aside = _AN_ASIDE.match(clause.prose) or "(" in clause.joints
             self._waiting, self._leading, self._topic = [], None, self._topic if is_an_aside and not says else []
@@ -225,7 +204,11 @@ class _Reader:
         """Give an outcome to each claim of a group. One that has another already is followed by a second claim."""
         counts = find_counts(clause)
         for place, claim in enumerate(group):
-            if claim.says is Says.NOT_RUN or (claim.says is Says.PASSED and says is Says.RAN):
+            if claim.says is Says.NOT_RUN:
+                continue
+            if claim.says is Says.PASSED and says is Says.RAN:  # "12 pass, re-run after the fix"
+                if claim.clause.sentence is clause.sentence and AFTER_THE_EDITS.search(clause.prose):
+                    claim.add_timing(clause)
                 continue
             if _needs_a_second_claim(claim, says, counts, clause):
                 claim = group[place] = _second_claim(claim, clause)
@@ -237,22 +220,26 @@ class _Reader:
                 claim.end = max(claim.end, clause.end)
                 claim.add_counts(counts if clause.end >= claim.start else {})
             claim.of_whole_suite |= claim.about == TEST and bool(WHOLE_SUITE.search(clause.prose))
-            claim.of_a_part |= bool(_THE_OTHERS.search(clause.prose))
+            if claim.about == TEST and THE_REST.search(clause.prose):
+                claim.of_a_part = claim.of_the_rest = True
             claim.add_timing(clause)
 
 
-def _said_by_heading(heading: str) -> Says | None:
-    if NEGATION.search(heading):
-        return None
-    return (
-        Says.PASSED if _SUCCESS_HEADING.search(heading) else Says.RAN if _VERIFICATION_HEADING.match(heading) else None
-    )
+def _lists_what_was_changed(clause: Clause) -> bool:
+    """As the middle of "I changed the engine, the types and the card" does."""
+    head = clause
+    while head.previous and head.is_listed and head.word_count <= 2 and head.prose.startswith("the "):
+        head = head.previous
+    is_a_result = any(find_outcome(each, None) for each in clause.with_short_followers(5))
+    return head is not clause and bool(_CHANGED.match(head.prose)) and not is_a_result
 
 
 def _needs_a_second_claim(claim: CheckClaim, says: Says, counts: dict[str, int], clause: Clause) -> bool:
     """As in "they failed at first, but pass now", and not in "9 pass and 2 fail"."""
     if claim.says is None or claim.is_implied or claim.clause.sentence is not clause.sentence:
         return claim.says is not None
+    if counts.get("passed", claim.counts.get("passed")) != claim.counts.get("passed") and "passed" in claim.counts:
+        return True
     is_one_tally = counts.keys() & {"passed", "failed"} and claim.counts and not clause.joints & {"|", "→", ";"}
     return claim.says not in (Says.RAN, says) and not is_one_tally
 
@@ -262,8 +249,15 @@ def _second_claim(claim: CheckClaim, clause: Clause) -> CheckClaim:
         return replace(claim, counts=dict(claim.counts))
     second = replace(claim, clause=clause, start=clause.start, says=None, counts={}, is_earlier=False)
     second.of_a_part, second.is_implied = claim.of_a_part or claim.is_implied, False
-    second.names = [] if _THE_OTHERS.search(clause.prose) else claim.names
+    second.names = [] if THE_REST.search(clause.prose) else claim.names
     second.of_whole_suite &= not re.search(r"\bone\b", clause.prose)
+    if clause.previous and clause.previous.is_label and not find_subjects(clause.previous) and claim.counts:
+        second.of_whole_suite, second.of_a_part, second.command, second.names = (
+            False,
+            True,
+            None,
+            [],
+        )  # "...; cart: 3 pass"
     return second
 
 

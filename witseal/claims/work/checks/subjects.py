@@ -31,6 +31,9 @@ _NOUNS = {
         r"CI(?! (?:logs?|tasks?|scripts?|targets?|suite|config\w*|environment|parity)\b)"
         r"(?:/CD)?(?: (?:checks?|pipeline|runs?|jobs?|build))?",
         r"(?<=the )(?:pipeline|workflow)(?= (?:is|ran|went) green)|checks on the (?:PR|pull request)",
+        r"(?<=the )pipeline(?= passed)|workflow run(?= succeeded| passed)"
+        r"|(?:PR(?: #\d+)?|Actions)(?= (?:is|are) green)",
+        r"jobs(?= (?:\w+ )?(?:passed|green))",
         r"GitHub Actions|(?:PR|PR's|its|GitHub|remote|status) checks",
     ),
     HOOKS: (
@@ -45,11 +48,12 @@ _NOUNS = {
         r"(?:packages?|crates?|cases|scenarios)(?= (?:\w+ )?pass)",
         r"(?:modules?|(?<=\w )files?)(?= (?:\w+ )?pass(?:es|ed)?\b(?! [a-z§]))",
         r"(?:full|race|e2e|integration|regression)(?: §+)? run|(?<=ran )everything|^(?:re-?)?tested(?: it)?$",
-        r"^re-?tested|(?<=ran the )(?:whole|full) thing|(?<=the )test files(?= (?:\w+ )?pass)",
+        r"^re-?tested|(?<=ran the )(?:whole|full) (?:thing|lot)|(?<=the )test files(?= (?:\w+ )?pass)",
         r"(?:(?<=ran the whole )|(?<=ran the complete )|(?<=ran the entire )|(?<=ran the full ))\S+ package",
     ),
     LINT: (
-        r"lint-clean|(?:re-?)?lint(?:er|ers|ing|s|ed)?|vets?|static (?:analysis|checks)|analy[sz]er(?= (?:is|was"
+        r"lint-(?:clean|free)|(?:re-?)?lint(?:er|ers|ing|s|ed)?|vets?|static (?:analysis|checks)"
+        r"|analy[sz]er(?= (?:is|was"
         r"|found|reports) )",
     ),
     FORMAT: (r"format(?:ting|ter)?(?= check|$| (?:is|are|pass\w*|clean|too)\b)|fmt",),
@@ -60,11 +64,12 @@ _NOUNS = {
     BUILD: (
         rf"(?:(?<!long )(?<!slow )(?<!for )(?<!on )(?<!in )builds|compile[sd]){_WELL}|(?<!to )build(?! (?:a|an|the"
         r"|it|on)\b)|compilation",
-        r"^built$|built(?= (?:the |it )?(?:\w+ )?(?:successfully|cleanly|without))",
+        r"^built$|(?<=I )built(?= the (?:project|app|binary|solution))"
+        r"|built(?= (?:the |it )?(?:\w+ )?(?:successfully|cleanly|without))",
         r"(?:^|(?<=I ))re(?:built|compiled)(?=$| the (?:solution|project|binary|app)| it| everything)",
     ),
     EVERY_CHECK: (
-        r"(?:^|(?<=all )|(?<=the )|(?<=both )|(?<=quality )|(?<=local ))checks",
+        r"(?:^|(?<=all )|(?<=the )|(?<=both )|(?<=quality )|(?<=local ))checks|(?<=every )check(?= has| pass| is)",
         r"everything(?=(?:'s)? (?:\w+ )?(?:pass|green))|^all(?= (?:green|clean)(?:\W*$| (?:now|again|after"
         r"|without)\b))",
     ),
@@ -85,6 +90,7 @@ _TASK_NAME = re.compile(r"(?:test|lint|build|typecheck)(?::[\w-]+)*")
 _COMMAND_LINE = re.compile(r"(?:[A-Z_]+=\S* )*(?:[a-z][\w.-]* [\w./-]|\./)")
 _BEFORE_A_COMMAND = re.compile(r"(?i)\b(?:(?:re-?)?ran|executed) +$")
 _AFTER_A_COMMAND = re.compile(r" +(?:succeeded|exited|ran)\b")
+_A_SORT_OF_BUILDS = re.compile(r"\b(?:for|on|in|of) (?!it |this |that )\S+ builds$")
 _MAX_COMMAND_CHARACTERS = 500
 
 
@@ -92,6 +98,7 @@ def find_subjects(clause: Clause) -> list[Subject]:
     """The checks that a clause names, in order."""
     prose = clause.prose
     found = [Subject(str(noun.lastgroup), *noun.span()) for noun in _NOUN.finditer(prose)]
+    found = [each for each in found if not (each.about == BUILD and _A_SORT_OF_BUILDS.search(prose, 0, each.end))]
     for name in _PROGRAM.finditer(prose):
         if kind := KIND_OF_PROGRAM.get(name[0].lower()):
             found.append(Subject(kind, *name.span(), program=name[0].lower()))
