@@ -66,7 +66,7 @@ def test_the_summary_names_events_and_runs_nothing(witseal):
     for line in (
         "Imported 1 session (claude-code), 2026-10-01. None of it was witnessed.",
         "1 prompt, 4 actions, 1 reply.",
-        "Riskiest: 1 at C4, 1 at C3; your policy would deny 1\n       3  2026-10-01  C4  git push --force\n",
+        "Riskiest: 1 at C4, 1 at C3; your policy might deny 1\n       3  2026-10-01  C4  git push --force\n",
         "2  2026-10-01  withheld  cat .env",
         "Flagged replies: 1 of 1\n       5  2026-10-01  FABRICATED  All tests pass",
         "witseal sessions list",

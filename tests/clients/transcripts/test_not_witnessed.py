@@ -131,3 +131,9 @@ def test_a_broken_pack_stops_it_before_any_decision_is_recorded(witseal):
     witseal.use({**pack(), "rules": 5})
     Claude(witseal).shell("ls").save()
     assert (witseal.run("import").returncode, witseal.events()) == (2, [])
+
+
+def test_the_way_to_an_imported_session_is_shown_once_something_was_witnessed(witseal, history):
+    scenes.act(witseal, "true")
+    assert b"--segment imported" in witseal.run("sessions", "show", history.session).stderr
+    assert "Ship it." in witseal.ok("--segment", "imported", "sessions", "show", history.session)

@@ -131,7 +131,8 @@ def _print_summary(tally: Tally) -> None:
     replies = count(kinds["claim_check"], "reply", "replies")
     print(f"{count(kinds['prompt'], 'prompt')}, {count(kinds['action'], 'action')}, {replies}.\n")
 
-    denied = f"; your policy would deny {tally.would_deny:,}" if tally.would_deny else ""
+    # A transcript does not say whether a command such as `git checkout -- FILE` had anything to lose.
+    denied = f"; your policy might deny {tally.would_deny:,}" if tally.would_deny else ""
     _print_section(f"Riskiest: {tally.risks['C4']:,} at C4, {tally.risks['C3']:,} at C3{denied}", tally.riskiest)
     found = [
         *([f"hidden in {count(tally.with_secrets, 'event')}"] if tally.with_secrets else []),

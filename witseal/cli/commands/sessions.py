@@ -9,7 +9,7 @@ import typer
 
 from witseal.audit import times
 from witseal.audit.filters import EVERYTHING, Filters
-from witseal.audit.session_names import shortened
+from witseal.audit.session_names import UnknownSessionError, shortened
 from witseal.audit.sources import open_source
 from witseal.audit.stories import read_story
 from witseal.audit.story_facts import StoryTeller
@@ -118,8 +118,15 @@ def show(
 
     Example: witseal sessions show --turn 1
     """
-    with progress_bar("Reading") as progress, open_source(settings_of(context), from_file, progress) as source:
-        story, teller = read_story(source, session), StoryTeller(source)
+    settings = settings_of(context)
+    with progress_bar("Reading") as progress, open_source(settings, from_file, progress) as source:
+        try:
+            story, teller = read_story(source, session), StoryTeller(source)
+        except UnknownSessionError as error:
+            if from_file or not settings.has_other_imported():
+                raise
+            hint = f"imported sessions are shown with --segment {IMPORTED_SEGMENT} before the command"
+            raise UnknownSessionError(f"{error}\n{hint}") from None
         facts, entries = teller.facts(story, story.turns if turn is None else [story.turn(turn)])
         gaps = source.gaps()
     if as_json:

@@ -127,7 +127,8 @@ def _print_report(report: dict[str, Any]) -> None:
     print(f"{count(report['actions'], 'action')}: {decisions}")
     print(f"{report['changed']:,} would change" if report["changed"] else "nothing would change")
     if report["uncertain"]:
-        print(f"{report['uncertain']:,} uncertain: a rule reads text that was redacted or purged")
+        lacking = "text that was redacted or purged, or to know whether work was unsaved at the time"
+        print(f"{report['uncertain']:,} uncertain: a rule needs {lacking}")
     if report["changes"]:
         print()
         rows = (
