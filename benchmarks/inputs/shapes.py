@@ -4,9 +4,11 @@ import json
 import re
 from functools import partial
 from itertools import count, pairwise, starmap
+from types import SimpleNamespace
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from tests.clients.transcripts.made import Claude
 from tests.inputs.readers import case, catalog, nest, servers, spec
 from tests.product import pack, rule
 from witseal.evidence.keys import encode, rotation_message
@@ -85,6 +87,14 @@ def conversation(*calls):
     return "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
 
 
+def transcript(*calls):
+    """Of Claude Code. Each call is a tool, its input and its output."""
+    made = Claude(SimpleNamespace(home=None, project="/")).prompt("Go.")
+    for tool, given, output in calls:
+        made.call(tool, **given).result(output)
+    return "".join(json.dumps(row) + "\n" for row in made.rows)
+
+
 def keys(n):
     return {f"key{k}": f"value {k}" for k in range(n)}
 
@@ -107,6 +117,7 @@ def lockfile(n, description=""):
     return json.dumps({"schema_version": "witseal.tool-lock.v1", "tools": pins})
 
 
+EDIT = {"old_string": "a", "new_string": "b"}
 SPEC_IN_YAML = "openapi: 3.0.3\npaths:\n  /a:\n    get: {}\n"
 SPAN = '{"attributes": {"http.request.method": "GET", "url.full": "https://shop.test/api/pets/#"}}\n'
 
@@ -164,6 +175,12 @@ SHAPES = [
     ("spec", "HAR hosts", lambda n: hosts(har(*[("pets", {})] * n)), 3000),
     ("spec", "HAR address", lambda n: har(("pets/" + "a." * n + "?q=" + "a@" * n, {"a." * n: "a@" * n})), 100_000),
     ("spec", "spans", lambda n: each(SPAN, n), 10_000),
+    ("transcript", "calls", lambda n: transcript(*[("Read", {"file_path": "/a"}, "text")] * n), 3000),
+    ("transcript", "keys", lambda n: transcript(("mcp__a__b", keys(n), "")), 100_000),
+    ("transcript", "output", lambda n: transcript(("Bash", {"command": "ls"}, "a=" * n)), 5 * 10**6),
+    ("transcript", "edits", lambda n: transcript(("MultiEdit", {"file_path": "/a", "edits": [EDIT] * n}, "")), 50_000),
+    ("workspace policy", "patterns", lambda n: rules(n, lambda k: {"command_matches": f"^p{k} .*x"}), 2000),
+    ("Makefile", "rules", lambda n: each("t#: a#.o\n\tcc -o $@ $^\n", n), 4000),
     ("client JSON", "other keys", lambda n: "{" + each('"k#": [1], // why\n', n) + "}", 20_000),
     ("client TOML", "other tables", lambda n: each('[projects."/p#"]\ntrust_level = "trusted"\n', n), 3000),
     ("client TOML", "headers in a string", lambda n: 'a = """\n' + each("[t#]\n", n) + '"""\n', 30_000),
@@ -228,6 +245,10 @@ NEAR_LIMITS = [
     ("spec", "values", lambda _: dense(described(HELD))),
     ("spec", "depth", lambda _: deep(posting({"default": HELD}), 140)),
     ("spec", "depth in a HAR body", lambda _: har(("pets", HELD)).replace(json.dumps(VALUES), f'"{nest(900)}"')),
+    ("transcript", "size", lambda limit: filled(transcript(("Bash", {"command": "ls"}, TEXT)), limit)),
+    ("transcript", "values", lambda _: transcript(("mcp__a__b", {"a": [0] * (MAX_VALUES - 100)}, ""))),
+    ("transcript", "depth", lambda _: deep(transcript(("mcp__a__b", {"a": HELD}, "")), 900)),
+    ("workspace policy", "size", partial(filled, json.dumps({**pack(), "description": TEXT}))),
     ("client JSON", "size", partial(filled, json.dumps({"a": TEXT}))),
     ("client JSON", "depth", lambda _: deep(json.dumps({"a": HELD}), 900)),
     ("client JSON", "servers", lambda _: servers(200)),

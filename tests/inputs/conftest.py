@@ -6,6 +6,6 @@ from tests.inputs.readers import prepare
 
 @pytest.fixture
 def witseal(home, capfdbinary):
-    product = InProcess(home, capfdbinary, also={"api", "connect", "contract"})
+    product = InProcess(home, capfdbinary, also={"api", "connect", "contract", "import"})
     prepare(product.project)
     return product

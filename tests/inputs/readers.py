@@ -16,9 +16,14 @@ from witseal.cli.commands.contract.files import MAX_FILE_BYTES
 from witseal.cli.trust import MAX_TRUST_BYTES
 from witseal.clients.connect.saving import MAX_SETTINGS_BYTES, MAX_TOML_BYTES
 from witseal.clients.hooks.payloads import MAX_PAYLOAD_BYTES
+from witseal.clients.transcripts.rows import MAX_ROW_BYTES
 from witseal.evidence.events import MAX_EVENT_BYTES
+from witseal.evidence.keys import cosignature_kind, vkey
+from witseal.evidence.trust_file import MAX_TRUST_FILE_BYTES
 from witseal.mcp.proxy.messages import MAX_MESSAGE_BYTES
+from witseal.risk import project_files
 from witseal.settings.config import MAX_CONFIG_BYTES
+from witseal.store import workspace_file
 from witseal.store.chain import seal
 from witseal.store.lockfile import MAX_LOCKFILE_BYTES
 from witseal.store.packs import MAX_PACK_BYTES
@@ -32,13 +37,15 @@ class Reader(NamedTuple):
     command: str
     limit: int
     place: str | None = None
-    start: str = ""  # What a file that is streamed must begin with, to be read on.
+    start: str = ""  # What a file must begin with, to be read on.
 
     def reads_stdin(self):
         return not self.place and "{}" not in self.command
 
     def refusal(self):
-        return f"{self.limit:,} characters" if "--batch" in self.command else f"{self.limit >> 20} MiB"
+        if "--batch" in self.command:
+            return f"{self.limit:,} characters"
+        return f"{self.limit >> 20} MiB" if self.limit >> 20 else f"{self.limit >> 10} KiB"
 
 
 _FIRST_EVENT = seal(unplaced(kind="note"), "default", 0, None, 0)[1].decode()
@@ -58,6 +65,11 @@ READERS = {
     "chain": Reader("verify {}", MAX_EVENT_BYTES, start=_FIRST_EVENT),
     "checkpoints": Reader("verify --checkpoint {}", MAX_TRUST_BYTES),
     "key": Reader("verify --public-key {}", MAX_TRUST_BYTES),
+    "trust file": Reader("verify --trust {}", MAX_TRUST_FILE_BYTES),
+    "root certificates": Reader("verify --tsa-root {}", MAX_TRUST_FILE_BYTES),
+    "transcript": Reader("import --from {}", MAX_ROW_BYTES),
+    "workspace policy": Reader("policy check ls", workspace_file.MAX_BYTES, f"project/{workspace_file.NAME}"),
+    "Makefile": Reader("policy check make", project_files.MAX_FILE_BYTES, "project/Makefile", "#" * 200),
     "client JSON": Reader("connect cursor --wrap", MAX_SETTINGS_BYTES, ".cursor/mcp.json"),
     "client TOML": Reader("connect codex --wrap", MAX_TOML_BYTES, ".codex/config.toml"),
     "hook": Reader("hook claude-code --mode gate", MAX_PAYLOAD_BYTES),
@@ -116,6 +128,11 @@ def _shared_schema():
     return spec({f"/{n}": {"post": {"requestBody": body}} for n in range(10_000)}, Long=long)
 
 
+def _nested_groups():
+    first = f"witness g0 {vkey('g0', cosignature_kind('aa' * 32), 'aa' * 32)}\n"
+    return first + "".join(f"group g{n + 1} any g{n}\n" for n in range(101))
+
+
 def _dense():
     return "[" + "0," * MAX_VALUES + "0]"
 
@@ -152,6 +169,8 @@ PAST_LIMITS = [
     ("bundle", "deep", lambda: DEEP, TOO_DEEP),
     ("export", "dense", lambda: f'{{"agent_identifier":{_dense()}}}', "5,000,000 values"),
     ("export", "deep", lambda: f'{{"agent_identifier":{DEEP}}}', TOO_DEEP),
+    ("trust file", "one group too many", _nested_groups, "100 groups"),
+    ("workspace policy", "one level too many", lambda: _deep_pack(65), "64 levels"),
     ("client JSON", "deep", lambda: f'{{"a":{DEEP}}}', TOO_DEEP),
     ("client JSON", "dense", lambda: f'{{"a":{_dense()}}}', "5,000,000 values"),
     ("client JSON", "too many servers", lambda: servers(202), "200 servers"),
