@@ -10,6 +10,7 @@ from pathlib import Path
 from fuzz import targets
 from fuzz.choices import Choices, seeded_cases
 
+_WARMING_CASES = 10
 _OUTWARD_EVENTS = ("subprocess.Popen", "os.posix_spawn", "os.exec", "os.system", "os.fork", "socket.connect")
 
 
@@ -57,6 +58,9 @@ def _fuzz(name, scratch, keep, seconds):
         target = targets.load(name, scratch)
         for number, case in enumerate(seeded_cases(target.seeds, 100)):
             (corpus / f"seed-{number}").write_bytes(case)
+        # Instrumenting what the first cases import is slow, and would count as a case that hangs.
+        for case in seeded_cases(target.seeds, _WARMING_CASES):
+            target.check(Choices(case))
         limits = [f"-max_total_time={seconds}", "-max_len=1024", "-len_control=0", "-timeout=30"]
         output = [f"-artifact_prefix={keep}/{name}-", "-verbosity=0", "-print_final_stats=1"]
         atheris.Setup([name, str(corpus), *limits, *output], lambda case: target.check(Choices(case)))
