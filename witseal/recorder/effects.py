@@ -62,10 +62,10 @@ class EffectsRecorder:
         with suppress(Exception), self._store() as store:  # The outcome will say that there is no note.
             upkeep.shrink(self._data_dir, store, self._settings.config.snapshots.max_bytes, _SHRINKING_SECONDS)
             scope = scope_of(description.real, description.places, enters_skipped=wants_effects)
-            around = self._surroundings(store, caller, intent, scope, description.places)
-            note = Tracker(scope, around).note()
+            options = self._tracking_options(store, caller, intent, scope, description.places)
+            note = Tracker(scope, options).note()
             note.stated = stated_edits(description.action) if intent.is_from_hook else {}
-            around.notes.write_note(intent.event_id, note)
+            options.notes.write_note(intent.event_id, note)
 
     def compare(self, caller: Caller, intent: ActionEvent, ending: Ending) -> RecordedEffects:
         places = places_at(os.fsdecode(unescape_bytes(intent.intent.cwd)), self._data_dir)
@@ -87,8 +87,8 @@ class EffectsRecorder:
         self, store: ContentStore, caller: Caller, intent: ActionEvent, ending: Ending, note: notes.Note, places: Places
     ) -> RecordedEffects:
         scope, completion = note.scope, ending.completion
-        around = self._surroundings(store, caller, intent, scope, places, in_haste=ending.held_chain is not None)
-        comparison = Tracker(scope, around).compare(note, _earliest_start_ns(completion))
+        options = self._tracking_options(store, caller, intent, scope, places, in_haste=ending.held_chain is not None)
+        comparison = Tracker(scope, options).compare(note, _earliest_start_ns(completion))
         if scope.workspace is None and scope.is_whole:
             comparison.limits.append("no file was watched but those that it names: home and / are not workspaces")
 
@@ -134,7 +134,7 @@ class EffectsRecorder:
         with nullcontext(self._warm.store(self._data_dir)) if self._warm else ContentStore(self._data_dir) as store:
             yield store
 
-    def _surroundings(
+    def _tracking_options(
         self,
         store: ContentStore,
         caller: Caller,

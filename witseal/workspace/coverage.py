@@ -1,7 +1,8 @@
 """Which folders a snapshot enters. Dependency and build trees can be made again, and are too large to follow."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from enum import IntEnum
 
 from witseal.risk.places import is_rebuilt
@@ -20,6 +21,17 @@ _BUILD_FILES = word_set("""
 """)
 ONLY_IN_BUILT_TREES = word_set("pyvenv.cfg CACHEDIR.TAG CMakeCache.txt")
 _OTHER_HISTORIES = word_set(".hg .svn .jj")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """What a look at the files covers."""
+
+    left_out: str  # An absolute folder that is never entered.
+    is_sensitive: Callable[[str], bool]
+    named: tuple[str, ...] = ()  # Absolute paths whose files are saved first, and up to a larger size.
+    relies_on_git: bool = True
+    enters_skipped: bool = False  # To count the changes in skipped trees.
 
 
 class Kind(IntEnum):

@@ -3,20 +3,21 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from witseal.store.files import is_draft
 from witseal.workspace import coverage
-from witseal.workspace.coverage import Kind
+from witseal.workspace.coverage import Coverage, Kind
 from witseal.workspace.first_look import tracked_folders
-from witseal.workspace.folders import Folder, current_stamp, open_folder, packed_folder, split_names, without_states
+from witseal.workspace.folders import Folder, current_stamp, open_folder, packed_folder, split_names
 from witseal.workspace.forking import in_processes
-from witseal.workspace.git import Repository, keeps_objects
+from witseal.workspace.git import Repository
 from witseal.workspace.saving import LARGE_INDEX_BYTES, ParentFolder, Saver
 from witseal.workspace.snapshot import GitFacts, Snapshot
-from witseal.workspace.states import Held, State
+from witseal.workspace.stale_states import without_stale_states
+from witseal.workspace.states import Held
 from witseal.workspace.watching import Watcher
 
 MAX_ENTRIES = 1_000_000
@@ -24,24 +25,11 @@ MAX_ENTRIES_WITHOUT_GIT = 100_000
 
 _FOLDERS_WORTH_A_PROCESS = 200
 _MAX_PROCESSES = 4
-_RENEWED_AFTER_SECONDS = 86_400
 _GIT_SETTINGS = (".git/", ".git/hooks/", ".git/info/")
-_UNSAVED = (Held.TOO_LARGE, Held.OUT_OF_TIME, Held.NO_ROOM)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Coverage:
-    """What a look at the files covers."""
-
-    left_out: str  # An absolute folder that is never entered.
-    is_sensitive: Callable[[str], bool]
-    named: tuple[str, ...] = ()  # Absolute paths whose files are saved first, and up to a larger size.
-    relies_on_git: bool = True
-    enters_skipped: bool = False  # To count the changes in skipped trees.
 
 
 class Scanner:
-    """For one look at one tree, which ends by `deadline`. `may_fork` spreads the work over the processors."""
+    """Looks at one tree once, and stops at `deadline`. `may_fork` spreads the work over the processors."""
 
     def __init__(
         self,
@@ -63,14 +51,24 @@ class Scanner:
         self._new = Snapshot(root)
 
     def before(self, cached: Snapshot | None) -> Snapshot:
-        earlier = self._without_lost_content(cached or Snapshot(self._root))
+        """Take the snapshot that comes before an action. `cached` is the tree's latest one, if there is any."""
+        earlier = without_stale_states(
+            cached or Snapshot(self._root),
+            self._saver.store,
+            self._repository,
+            self._named,
+            relies_on_git=self._covered.relies_on_git,
+        )
         snapshot = self._scan(earlier if earlier.folders else self._first_look(earlier), is_before=True)
         if any(facts.has_new_rules for facts in snapshot.repositories.values()):
             return self._scan(snapshot, is_before=True)
         return snapshot
 
     def after(self, earlier: Snapshot) -> Snapshot:
-        """A folder stays covered or skipped as it was, so a command cannot hide it by having git ignore it."""
+        """Take the snapshot that comes after an action.
+
+        A folder stays covered or skipped as it was, so a command cannot hide it by having git ignore it.
+        """
         return self._scan(earlier, is_before=False)
 
     def _first_look(self, empty: Snapshot) -> Snapshot:
@@ -87,31 +85,6 @@ class Scanner:
 
     def _processes(self) -> int:
         return min(os.cpu_count() or 1, _MAX_PROCESSES) if self._may_fork else 1
-
-    def _without_lost_content(self, earlier: Snapshot) -> Snapshot:
-        """Forget what the store or git may no longer hold, and what may be saved now although it was not."""
-        store, folders, repositories = self._saver.store, dict(earlier.folders), dict(earlier.repositories)
-        generation, now = store.generation(), time.time()
-
-        def forget(name: str, is_lost: Callable[[str, State], bool]) -> None:
-            if lost := [file for file, state in folders[name].states().items() if is_lost(name + file + "/", state)]:
-                folders[name] = without_states(folders[name], lost)
-
-        is_checked = generation != earlier.generation or abs(now - earlier.checked_at) > _RENEWED_AFTER_SECONDS
-        for name in folders if is_checked else ():
-            forget(name, lambda _, s: s.held == Held.NO_ROOM or (s.held == Held.SAVED and not store.keep(s.digest)))
-        for top, facts in earlier.repositories.items():
-            stamp = self._repository(top).objects_stamp()
-            repositories[top] = facts._replace(objects=stamp)
-            if not (self._covered.relies_on_git and keeps_objects(facts.objects, stamp)):
-                for name in [name for name in folders if folders[name].holds(Held.IN_GIT) and name.startswith(top)]:
-                    forget(name, lambda _, state: state.held == Held.IN_GIT)
-        for name in [name for name in folders if folders[name].holds(*_UNSAVED)] if self._named else ():
-            forget(name, lambda path, state: state.held in _UNSAVED and path.startswith(self._named))
-        checked_at = now if is_checked else earlier.checked_at
-        return replace(
-            earlier, folders=folders, repositories=repositories, generation=generation, checked_at=checked_at
-        )
 
     def _scan(self, earlier: Snapshot, *, is_before: bool) -> Snapshot:
         self._earlier, self._is_before, self._started_ns = earlier, is_before, time.time_ns()

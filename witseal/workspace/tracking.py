@@ -13,13 +13,13 @@ from witseal.workspace import coverage
 from witseal.workspace.change_lists import Change
 from witseal.workspace.changes import Difference, Side, count_in_skipped_trees, differences, is_same
 from witseal.workspace.content_store import ContentStore
-from witseal.workspace.coverage import Kind
+from witseal.workspace.coverage import Coverage, Kind
 from witseal.workspace.folders import open_folder
 from witseal.workspace.notes import Note, Notes
 from witseal.workspace.planned import changes_made
 from witseal.workspace.resolving import resolve_changes
 from witseal.workspace.saving import ParentFolder, Saver
-from witseal.workspace.scanner import Coverage, Scanner
+from witseal.workspace.scanner import Scanner
 from witseal.workspace.scope import Scope
 from witseal.workspace.snapshot import Snapshot
 from witseal.workspace.states import NO_DIGEST, Held, State
@@ -59,11 +59,11 @@ class Comparison:
 class Tracker:
     """For one of the two looks. Its methods raise OSError and StorageError."""
 
-    def __init__(self, scope: Scope, around: TrackingOptions) -> None:
-        self._scope, self._around, started = scope, around, time.monotonic()
-        self._deadline = started + around.seconds
-        until = started + around.seconds * _SAVING_SHARE
-        self._saver = Saver(around.store, until, around.room_on_disk, hashes_all=scope.enters_skipped)
+    def __init__(self, scope: Scope, options: TrackingOptions) -> None:
+        self._scope, self._options, started = scope, options, time.monotonic()
+        self._deadline = started + options.seconds
+        until = started + options.seconds * _SAVING_SHARE
+        self._saver = Saver(options.store, until, options.room_on_disk, hashes_all=scope.enters_skipped)
 
     def note(self) -> Note:
         scope, note = self._scope, Note(self._scope)
@@ -95,7 +95,7 @@ class Tracker:
                 found[path] = Difference(was and Side(was), now and Side(now))
         for path in note.unnoted:
             comparison.limits.append(f"{path} was not noted: it holds over {MAX_NAMED_FOLDER_ENTRIES:,} files")
-        comparison.changes = resolve_changes(found, self._saver, self._around.environment)
+        comparison.changes = resolve_changes(found, self._saver, self._options.environment)
         if self._saver.failure:
             comparison.limits.append(f"some content was not saved: {self._saver.failure}")
         return comparison
@@ -105,7 +105,7 @@ class Tracker:
             note.files[path] = state = self._state_at(path, None)
             while state is None and not os.path.lexists(path := os.path.dirname(path)):
                 note.missing_folders.append(path)
-        elif self._is_rebuilt(path) or within(self._around.data_dir, path):
+        elif self._is_rebuilt(path) or within(self._options.data_dir, path):
             return
         elif coverage.is_modest(path, MAX_NAMED_FOLDER_ENTRIES):
             note.trees.append(self._look(path))
@@ -146,29 +146,29 @@ class Tracker:
 
     def _look(self, root: str, before: Snapshot | None = None) -> Snapshot:
         """The first look at a tree or, given that one, the second."""
-        scope, around = self._scope, self._around
+        scope, options = self._scope, self._options
         is_workspace = root == scope.workspace
         enters_skipped = scope.enters_skipped and is_workspace
         covered = Coverage(
-            left_out=around.data_dir,
-            is_sensitive=around.is_sensitive,
+            left_out=options.data_dir,
+            is_sensitive=options.is_sensitive,
             named=(root,) if root.endswith("/.git") else scope.written,
             relies_on_git=scope.relies_on_git and not any(within(root, path) for path in scope.removed),
             enters_skipped=enters_skipped,
         )
-        warm = around.warm.tree(root) if around.warm and is_workspace and not enters_skipped else None
-        earlier = (warm and warm.snapshot) or before or around.notes.read_tree(root, enters_skipped=enters_skipped)
+        warm = options.warm.tree(root) if options.warm and is_workspace and not enters_skipped else None
+        earlier = (warm and warm.snapshot) or before or options.notes.read_tree(root, enters_skipped=enters_skipped)
         saved = sum(folder.saved_bytes for folder in earlier.folders.values()) if earlier else 0
-        self._saver.room = min(max(around.room_for_tree - saved, _LEAST_ROOM_BYTES), around.room_on_disk)
+        self._saver.room = min(max(options.room_for_tree - saved, _LEAST_ROOM_BYTES), options.room_on_disk)
         watcher = warm.watcher if warm else None
         scanner = Scanner(
-            root, covered, self._saver, self._deadline, around.environment, watcher, may_fork=around.may_fork
+            root, covered, self._saver, self._deadline, options.environment, watcher, may_fork=options.may_fork
         )
         try:
             snapshot = scanner.after(earlier) if before and earlier else scanner.before(earlier)
         except BaseException:
-            if around.warm:
-                around.warm.forget(root)  # The watcher's reports have been taken, and not applied.
+            if options.warm:
+                options.warm.forget(root)  # The watcher's reports have been taken, and not applied.
             raise
         if not before:
             self._saver.finish()
@@ -179,7 +179,7 @@ class Tracker:
         is_new = not earlier or (earlier.folders, earlier.checked_at) != (snapshot.folders, snapshot.checked_at)
         if is_new and snapshot.folders and (not warm or warm.is_due_for_cache()):
             with suppress(OSError):  # The next look reads more.
-                around.notes.write_tree(snapshot, enters_skipped=enters_skipped)
+                options.notes.write_tree(snapshot, enters_skipped=enters_skipped)
         return snapshot
 
 
