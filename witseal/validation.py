@@ -82,7 +82,7 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 
 
 def dotted(location: Location) -> str:
-    """Such as `rules[2].match`."""
+    """Write a place in a document, such as `rules[2].match`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).removeprefix(".")
 
 

@@ -136,7 +136,7 @@ def _apply(
 
 
 def _new_warnings(manager: ApiManager, api: Api, definitions: dict[str, Definition | None]) -> dict[str, list[str]]:
-    """Those that the tools do not have as they are now."""
+    """The warnings that the new definitions raise and the present ones do not."""
     tools = {api.full_name(name): name for name, each in definitions.items() if each}
     after = manager.registry.warnings_of({full: definitions[name] or {} for full, name in tools.items()})
     before = manager.registry.warnings_of({full: api.tools[tools[full]] for full in after if tools[full] in api.tools})

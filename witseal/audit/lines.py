@@ -145,7 +145,7 @@ class SegmentLines:
         return _closed_line(ChainLines(self._last_read).at(offset), name)
 
     def each_at(self, positions: Sequence[int]) -> Iterator[bytes]:
-        """As `at`, for rising positions."""
+        """The line at each position. The positions must rise."""
         first_open = bisect_left(positions, start := len(self._closed) * _POSITIONS_PER_CHAIN)
         yield from map(self.at, positions[:first_open])
         yield from self._open.each_at([position - start for position in positions[first_open:]])

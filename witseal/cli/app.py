@@ -133,7 +133,7 @@ def _point_out_misplaced_option(command: str) -> None:
 
 
 def _leave_quietly() -> NoReturn:
-    """As a program does that SIGPIPE ends."""
+    """Exit with no message, and with the code of a program that SIGPIPE has ended."""
     os._exit(128 + signal.SIGPIPE)
 
 

@@ -156,7 +156,7 @@ def _leave_to_caller(*question: object) -> None:
 
 
 def _plan(admission: Admission, settings: Settings, options: ExecOptions, timeout: float | None) -> dict[str, object]:
-    """As process/attached.py reads it."""
+    """Tell the launcher how to run the command, in the form that process/attached.py reads."""
     intent = admission.description.action.intent
     assert isinstance(intent, ShellCommand)
     argv, cwd = list(map(os.fsencode, intent.argv)), os.fsencode(intent.cwd)

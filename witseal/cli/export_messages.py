@@ -43,7 +43,7 @@ def _content_phrases(content: Counter[str]) -> Iterator[str]:
 
 
 def _named(names: Counter[str]) -> str:
-    """Those with the most events."""
+    """List the names that have the most events, and count the rest."""
     more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(name for name, _ in names.most_common(_MOST_NAMES)) + more
 

@@ -48,7 +48,7 @@ def read_usual(words: Sequence[str]) -> Line | None:
 
 
 def run_if_usual(words: Sequence[str]) -> None:
-    """It returns only for a line that is the parser's."""
+    """Carry out the run and exit. Returns only if the line needs the full parser."""
     if (line := read_usual(words)) is None:
         return
     try:

@@ -37,7 +37,7 @@ class UndoReport:
         return bool(self.undo.plan.lost or self.ways_back or beyond_undoing(self.undo))
 
     def lines(self) -> Iterator[str]:
-        """They hold recorded text, and are not escaped."""
+        """The lines of the report. They hold recorded text, which the caller must escape."""
         undo, plan = self.undo, self.undo.plan
         yield from self._heading()
         steps = sorted(_steps(plan, with_all_folders=False), key=lambda step: step[1].path not in plan.overwritten)

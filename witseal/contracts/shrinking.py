@@ -46,7 +46,7 @@ def _smaller(value: Any, scalars: bool) -> Iterator[Any]:
 
 
 def _fewer(items: Any) -> Iterator[Any]:
-    """Without a half, then without a quarter, and so on."""
+    """Copies of `items` that each lack a piece: first a half, then a quarter, and so on."""
     size = max(len(items) // 2, 1)
     while size and len(items) // size <= _MAX_PIECES:
         yield from (items[:start] + items[start + size :] for start in reversed(range(0, len(items), size)))

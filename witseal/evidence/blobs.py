@@ -31,7 +31,7 @@ def check_blob(content: Any, content_hash: str, canonical_form: bytes | None = N
 
 
 def check_first_blob(content: Any, event: Event) -> None:
-    """For the `content` of a proof or a receipt."""
+    """Check the `content` of a proof or a receipt against the first blob that its event names."""
     content_hash, stated, sequence = next(iter(blobs_due(event)), ("", None, 0))
     check_blob(content, content_hash)
     check_sizes(stated, sizes_in(content), sequence)

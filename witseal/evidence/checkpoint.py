@@ -131,7 +131,7 @@ class Checkpoint:
         return {"origin": self.origin, "size": self.size, "root": encode(self.root)}
 
     def signers(self, keys: Iterable[Key]) -> list[Key]:
-        """Those of these keys that signed it."""
+        """The keys among `keys` that signed this checkpoint."""
         found = []
         for key in keys:
             for signature in self._lines_of(key, NOTE_KEY):
@@ -157,7 +157,7 @@ class Checkpoint:
         return [raw[4:] for name, raw in self._lines_of(_STAMP_KEY, _STAMP_KIND) if name.startswith(_STAMP_PREFIX)]
 
     def without_others(self) -> "Checkpoint":
-        """With the chain's own signatures alone."""
+        """A copy that has only the chain's own signatures, and no cosignature."""
         return replace(self, signatures=tuple(each for each in self.signatures if each.name == self.origin))
 
     def _lines_of(self, key: Key, kind: bytes) -> Iterator[Signature]:

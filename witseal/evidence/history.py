@@ -107,7 +107,7 @@ class HistoryCheck:
     def of_chain(
         cls, chain: ChainCheck, keys: list[Key], trust: Trust, verdict: Verdict, copied_at: str | None = None
     ) -> "HistoryCheck":
-        """For a chain that was checked from its start."""
+        """Start the check of the checkpoints of a chain that was checked from its first event."""
         assert chain.first is not None
         origin, roots = origin_of(keys[0], chain.first, ()), partial(chain.leaves.roots, merkle.Tree())
         return cls(origin, keys, chain.next_sequence, roots, chain.first, trust, verdict, copied_at=copied_at)

@@ -98,7 +98,7 @@ def parse_vkey(text: str) -> tuple[str, bytes, Key]:
 
 
 def parse_notary_key(raw: bytes) -> Key:
-    """As `parse_key`, or an ML-DSA-44 key as a vkey or in hex."""
+    """Read a notary's key: any form that `parse_key` takes, or an ML-DSA-44 key as a vkey or in hex."""
     text = raw.removeprefix(BOM).strip().decode(errors="replace")
     if re.fullmatch("[0-9a-fA-F]{64}|[0-9a-fA-F]{2624}", text):
         return text.lower()

@@ -34,7 +34,7 @@ class _PartHeader(Header):
 
 
 def describe_selection(selection: Selection) -> str:
-    """Such as `risk C3, C4; session s1`."""
+    """Write the filters that chose a part, such as `risk C3, C4; session s1`."""
     texts = {name: ", ".join(value) if isinstance(value, list) else value for name, value in selection.items()}
     words = (f"{name} {str(text).lower() if isinstance(text, bool) else text}" for name, text in sorted(texts.items()))
     return "; ".join(words) or "everything"

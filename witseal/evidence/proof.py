@@ -35,7 +35,7 @@ class _Proof(Struct, forbid_unknown_fields=True):
 
 
 def parse_tlog_proof(raw: bytes) -> dict[str, Any]:
-    """The same members that the JSON form has."""
+    """Read a C2SP tlog-proof into the members that a proof in JSON has."""
     lines = raw.decode("utf-8-sig", "replace").strip().splitlines()
     if not (found := _TLOG_LINES.fullmatch("".join(f"{line.strip()}\n" for line in lines))):
         raise EvidenceError("the tlog-proof does not have extra data, an index, hashes and a checkpoint")

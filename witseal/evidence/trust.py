@@ -122,7 +122,7 @@ class Trust:
             raise EvidenceError(f"a time-stamp root was given, but no checkpoint covers {what}")
 
     def refuse_unsigned(self, what: str, verdict: Verdict) -> None:
-        """For evidence that carries no signature."""
+        """Deal with evidence that carries no signature. Raises EvidenceError if a key was given."""
         if self.public_key is not None:
             raise EvidenceError(f"a key was given, but {what} is not signed")
         self.refuse_checkpoints(what)

@@ -67,7 +67,7 @@ def sole_sender(data_dir: DataDir) -> AbstractContextManager[None]:
 
 
 class RemoteCollector:
-    """Only the holder of `sole_sender` may call."""
+    """Sends signed requests to a collector. The caller must hold the lock `sole_sender`."""
 
     def __init__(self, data_dir: DataDir, url: str, key: str) -> None:
         self._data_dir, self._url, self._key, self._counter = data_dir, url, key, 0

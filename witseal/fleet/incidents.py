@@ -27,7 +27,7 @@ SUMMARIES = select(
 
 
 class Incident(TypedDict):
-    """As `fleet incidents --json` prints it."""
+    """An incident, as `fleet incidents --json` prints it."""
 
     id: int
     time: str

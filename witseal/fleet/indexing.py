@@ -111,7 +111,7 @@ class _Action(NamedTuple):
 
 
 def among(column: ColumnElement[Any], values: Sequence[Any]) -> ColumnElement[bool]:
-    """As one parameter, however many there are."""
+    """`column IN values`, sent as one SQL parameter however many values there are."""
     return column == any_(literal(list(values), ARRAY(column.type)))
 
 

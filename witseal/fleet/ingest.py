@@ -271,7 +271,7 @@ class _Arrival:
 
 
 def _own_checkpoint(note: str, machine: AnyRow) -> Checkpoint:
-    """With only the machine's own signature."""
+    """Parse a machine's checkpoint, and keep only the machine's own signature."""
     checkpoint = Checkpoint.parse(note)
     if Origin.parse(checkpoint.origin).first_key != machine.first_key:
         raise RefusedError("forbidden", "the checkpoint is of another machine's chain")

@@ -17,7 +17,7 @@ from witseal.notary.cosigning import Notary, RefusalError
 
 
 class FleetNotary(Notary):
-    """It serves the machines that are enrolled and not revoked."""
+    """A notary that serves only the machines that are enrolled and not revoked."""
 
     def __init__(self, private: Ed25519PrivateKey) -> None:
         super().__init__(public_half(private), private.sign)

@@ -34,7 +34,7 @@ _WORDS = {"GRAVE_KINDS": incidents.GRAVE_KINDS, "size": decimal, "sentence": sen
 
 
 def build_dashboard(backend: FleetBackend, token: str, hosts: abc.Collection[str]) -> ASGIApp:
-    """It opens to `token`, and to those of the named viewers."""
+    """The fleet's dashboard. It accepts `token`, and the tokens of the named viewers."""
     pages = {
         "/machines": machines,
         "/machines/evidence": download_chain,

@@ -22,7 +22,7 @@ IS_CURRENT = IS_IN_SERVICE | (machines.c.seen_at > func.now() - LISTED_AFTER_ITS
 
 
 class MachineSummary(TypedDict):
-    """As `fleet machines --json` prints it."""
+    """A machine, as `fleet machines --json` prints it."""
 
     name: str
     state: str
@@ -79,7 +79,7 @@ def listed(
 
 
 def revoke(db: Connection, name: str) -> AnyRow:
-    """Its evidence stays."""
+    """Revoke a machine. The evidence that it has pushed is kept."""
     return _end(db, named(db, name), "revoked", "it was revoked")
 
 

@@ -47,7 +47,7 @@ class FleetIndex(Index):
 
     @property
     def last_sequence(self) -> int | None:
-        """As if the chains were one."""
+        """The last sequence number that the chosen chains would have if they were one chain."""
         return self._collection.size.events - 1 if self._collection.size.events else None
 
     @property

@@ -26,7 +26,7 @@ _is_valid = viewers.c.revoked_at.is_(None)
 
 
 class ViewerSummary(TypedDict):
-    """As `fleet viewers list --json` prints it."""
+    """A viewer, as `fleet viewers list --json` prints it."""
 
     name: str
     state: str

@@ -42,7 +42,7 @@ class Surroundings(Protocol):
     def expand(self, path: str) -> str: ...
 
     def layers(self, *paths: str) -> list[Layer]:
-        """Those of these files that exist and can be parsed."""
+        """The settings in each of these files that exists and can be parsed."""
 
 
 class Switch(NamedTuple):
@@ -55,7 +55,7 @@ class Switch(NamedTuple):
 
 
 class Releases(Struct, frozen=True, kw_only=True):
-    """For a client whose older releases refuse some of our events."""
+    """How to tell the release of a client whose older releases refuse some of our events."""
 
     pattern: bytes  # Finds the three numbers in what `--version` prints.
     accepts: Mapping[str, Version]  # The first release that is known to load a settings file which names an event.

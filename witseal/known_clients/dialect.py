@@ -99,7 +99,7 @@ class Dialect:
         return False
 
     def phase_of_unnamed(self, fields: Fields) -> str | None:
-        """For a payload that does not name its event."""
+        """Work out the phase of a payload that does not name its event."""
         return None
 
     def sample_before(self, cwd: str) -> Fields:
@@ -117,7 +117,7 @@ class Dialect:
         return False
 
     def server_and_name(self, tool: str) -> tuple[str, str] | None:
-        """For the tool of an MCP server."""
+        """Split the name of an MCP server's tool into the server and the tool. None for any other tool."""
         for prefix, separator in self.mcp_names:
             server, found, name = tool.removeprefix(prefix).partition(separator)
             if tool.startswith(prefix) and found:
@@ -135,7 +135,7 @@ class Dialect:
         return self.directory_keys.get(plain)
 
     def is_powershell(self, fields: Fields, line: str) -> bool:
-        """For a shell tool whose name does not say so."""
+        """Whether a line is PowerShell although the name of the shell tool does not say so."""
         return False
 
     def read_report(self, response: Any, is_shell: bool, report: ReportedEnding) -> bool:
@@ -164,14 +164,14 @@ class Dialect:
         return []
 
     def complete_report(self, fields: Fields, report: ReportedEnding) -> None:
-        """For a shell command whose payload has no exit code."""
+        """Add to `report` what else is known of a shell command whose payload has no exit code."""
 
     def speaker(self, fields: Fields, phase: str, home: str, environment: Mapping[str, str]) -> Speaker:
-        """For a payload that names no model."""
+        """Find out who is at work, when the payload names no model."""
         return Speaker()
 
     def final_reply(self, transcript: str | None, subagent: str | None) -> str | None:
-        """For the end of a turn whose payload lacks it."""
+        """Read the reply from the transcript, when the payload that ends a turn lacks it."""
         return None
 
     # How it is answered.

@@ -95,7 +95,7 @@ class _Exec:
 
 
 def describe_ending(completion: Completion) -> dict[str, object]:
-    """As resident/requests.py reads it."""
+    """How the command ended, in the form that resident/requests.py reads."""
     sampled = None
     if completion.sampled:
         import json

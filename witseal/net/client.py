@@ -67,7 +67,7 @@ def request(
 def request_bytes(
     url: str, body: bytes | None, headers: Mapping[str, str], most_bytes: int, seconds: float | None = None
 ) -> _RawReply:
-    """As `request`, for a reply that is not text."""
+    """Make a request as `request` does, and return the reply's body as bytes."""
     seconds = seconds or TIMEOUT_SECONDS
     reply: Future[_RawReply] = Future()
 

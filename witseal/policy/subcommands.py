@@ -36,7 +36,7 @@ def is_interpreter(program: str) -> bool:
 
 
 def interpreters() -> list[str]:
-    """Their names, without a version."""
+    """The names of the known interpreters, without a version."""
     names = (name for table in TABLES if table.name == "languages" for name in table.texts if " " not in name)
     return sorted({name.rstrip("0123456789.") for name in names})
 
@@ -66,7 +66,7 @@ def lead_of(part: Part) -> Lead:
 
 
 def _next_operand(args: Words, start: int, *entries: Entry | None) -> int:
-    """Its position, which is past the end if there is none."""
+    """The position of the next operand, which is past the end if there is none."""
     while start < len(args) and args[start].startswith(("-", "+")):
         start += 2 if any(entry and args[start] in entry.values for entry in entries) else 1
     return start

@@ -76,7 +76,7 @@ def announced_intent(data_dir: DataDir, segment: str, link: object) -> ActionEve
 
 
 def _open_intents(chain: ChainLock, link: object) -> list[tuple[JournalEntry, ActionEvent]]:
-    """Those that were announced under this link, newest first."""
+    """The open intents that were announced under this link, newest first."""
     journal = Journal(chain, _JOURNAL)
     if not journal.exists():
         return []

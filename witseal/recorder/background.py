@@ -18,7 +18,7 @@ def is_enabled(environment: Mapping[str, str]) -> bool:
 
 
 def stamp_path(data_dir: DataDir) -> str:
-    """Its time of change says when the worker was last asked for."""
+    """The file whose time of change says when the worker was last asked for."""
     return data_dir.path("worker.stamp")
 
 

@@ -70,7 +70,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def list_requests(data_dir: DataDir) -> list[Request]:
-    """Those that have not expired, oldest first."""
+    """The requests that have not expired, oldest first."""
     if not _has_requests(data_dir):
         return []
     with _locked(data_dir) as folder:
@@ -153,14 +153,14 @@ def _is_as_shown(request: Request, question: Question) -> bool:
 
 
 def remove_open_request(data_dir: DataDir, action: Action) -> None:
-    """For an action that has been approved in another way."""
+    """Remove the waiting request of an action that has been approved in another way."""
     with _locked(data_dir):
         if (request := _read(path := _path_of(data_dir, action))) and request.is_open:
             _remove(path)
 
 
 def remove_used_grant(data_dir: DataDir, action: Action) -> None:
-    """For when the intent that a grant approved is on disk."""
+    """Remove a grant. Call this once the intent that it approved is on disk."""
     with _locked(data_dir):
         if (request := _read(path := _path_of(data_dir, action))) and request.claim:
             _remove(path)

@@ -54,7 +54,7 @@ def masker_for(settings: Settings, caller: Caller, description: Description, com
 def masker_of_own_call(
     settings: Settings, caller: Caller, description: Description, intent: ActionEvent, completion: Completion
 ) -> Masker | None:
-    """For a server of ours, which has the call's intent at hand."""
+    """The masker for the output of a call to a server of ours, which has the call's intent at hand."""
     return None if is_approved_to_show(intent) else masker_for(settings, caller, description, completion)
 
 

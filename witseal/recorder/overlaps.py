@@ -80,7 +80,7 @@ def without_changes_of(
 
 
 def overlapping(intent: ActionEvent, others: dict[str, ActionEvent], changes: list[Change]) -> list[str]:
-    """Those of the others that could write where ours did."""
+    """Pick, among `others`, the actions that could have written to the paths in `changes`."""
     paths = {escape_bytes(change.path) for change in changes}
 
     def may_share(other: ActionEvent) -> bool:

@@ -29,7 +29,7 @@ def short_name(name: str | None) -> str | None:
 
 
 def workspace_of(caller: Caller) -> str | None:
-    """As an action in the caller's directory would record it."""
+    """The workspace that an action in the caller's directory would record."""
     workspace = find_workspace(caller.cwd, caller.home) if caller.cwd else None
     return workspace and caller.redactor().text(workspace)
 

@@ -269,7 +269,7 @@ def _spelled(word: Word) -> str:
 
 
 def _inputs(stage: Command | Block) -> list[Word]:
-    """Its heredocs and here-strings."""
+    """The heredocs and here-strings of a command."""
     return [redirect.target for redirect in stage.redirects if redirect.operator.startswith("<<")]
 
 

@@ -66,7 +66,7 @@ def covering(data_dir: DataDir, question: Question) -> list[Standing]:
 
 
 def make(data_dir: DataDir, segment: str, grant: Grant, record: Record) -> Standing:
-    """It is on the chain before it is in force."""
+    """Make a standing grant. It is recorded on the chain before it comes into force."""
     standing = Standing(grant, record(GrantEvent(**UNPLACED, grant=grant)).timestamp, segment)
     content = msgspec.json.encode(standing)
     for path, earlier in _read_all(data_dir).items():

@@ -24,7 +24,7 @@ def occurrences(text: str, wanted: str) -> list[Span]:
 
 
 def within_lines(text: str, spans: list[Span]) -> list[Span]:
-    """The same ranges without their line ends."""
+    """Split ranges at line ends, and leave those ends out."""
     return [line.span() for start, end in spans for line in _LINE.finditer(text, start, end)]
 
 

@@ -14,7 +14,7 @@ class NotRead(Exception):
 
 
 class NotText(NotRead):
-    """It is a compiled program, or other binary data."""
+    """The file is a compiled program, or other binary data."""
 
 
 class ProjectFiles:

@@ -42,7 +42,7 @@ class ReplyCheck:
             raise FabricationError(self)
 
     def as_json(self) -> dict[str, Any]:
-        """As `witseal claims verify --json` prints it."""
+        """The check, as `witseal claims verify --json` prints it."""
         return self._recorded.as_json()
 
 

@@ -45,7 +45,7 @@ def key_of(found: FoundPrompt) -> int:
 
 
 class SessionTurns:
-    """It is shared by a witness and all that are made from it."""
+    """The current turn of each session. A witness shares this with all that are made from it."""
 
     def __init__(self) -> None:
         self.starting = threading.Lock()  # Parallel calls of tools find the same prompt, and only one may record it.

@@ -135,7 +135,7 @@ def _lines_holding(raw: bytes, texts: Iterable[str]) -> Iterator[bytes]:
 
 
 def entry_for(chain: Appender, event: ActionEvent) -> JournalEntry:
-    """For an event that is prepared and is about to be committed."""
+    """The journal's entry for an event that is prepared and is about to be committed."""
     return JournalEntry(event_id=event.event_id, offset=chain.size, at=int(time.time()))
 
 

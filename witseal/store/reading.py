@@ -72,7 +72,7 @@ class ChainView:
         return window(self.file.fileno(), self.size, progress)
 
     def read(self, offset: int, size: int) -> bytes:
-        """Also from what was appended since."""
+        """Read bytes of the chain's file, even those that were appended after this view was taken."""
         return os.pread(self.file.fileno(), size, offset)
 
     def lines_backward(self) -> Iterator[bytes]:

@@ -32,7 +32,7 @@ class Marker:
         return trace(chain, {intent_id: int(offset)}).get(intent_id)
 
     def remove(self, chain: ChainLock) -> None:
-        """For an action whose outcome is on disk."""
+        """Remove the marker. Call this once the action's outcome is on disk."""
         folder = chain.data_dir.running(chain.segment)
         try:
             if self.fd >= 0:
@@ -50,7 +50,7 @@ class Marker:
 
 
 def marker_name(chain: Appender, event: ActionEvent) -> str:
-    """For an event that is prepared and is about to be committed."""
+    """The name of the marker of an event that is prepared and is about to be committed."""
     return f"{chain.size}-{event.event_id}"
 
 

@@ -58,7 +58,7 @@ class SignIn(msgspec.Struct, frozen=True):
         return self._parsed().tokens
 
     def state(self, now: float) -> str:
-        """As far as is known without asking the server."""
+        """The state of the sign-in, as far as it is known without asking the server."""
         parsed = self._parsed()
         if (tokens := parsed.tokens) is None:
             return SIGNED_OUT

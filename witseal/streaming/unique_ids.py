@@ -53,7 +53,7 @@ class UniqueIds:
         return None
 
     def among(self, wanted: Collection[str]) -> Iterator[str]:
-        """Those of the ids that are wanted."""
+        """The ids that were added and are in `wanted`."""
         for ids in (self._ids, self.waiting) if wanted else ():
             yield from filter(wanted.__contains__, ids)
 

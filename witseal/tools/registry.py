@@ -141,7 +141,7 @@ class Registry:
         return found
 
     def warnings(self, standings: Iterable[Standing]) -> "dict[str, list[ToolWarning]]":
-        """For those of the tools that have any."""
+        """The warnings about each of these tools that has any, by the tool's name."""
         standings = list(standings)
         approved = {each.name for each in standings if each.status.state == APPROVED}
         return self.warnings_of({each.name: each.definition for each in standings if each.definition}, approved)

@@ -38,7 +38,7 @@ def describe_intent(intent: Intent | Part) -> str:
 
 
 def describe_action(event: ActionEvent) -> str:
-    """As `describe_intent`, but an undo says that it is one."""
+    """Describe what an action asked for. Unlike `describe_intent`, this says of an undo that it is one."""
     if event.undoes and isinstance(write := event.intent, FileWrite):
         return f"undo of {count(len(event.undoes), 'action')}: {', '.join(write.paths or [write.path])}"
     return describe_intent(event.intent)

@@ -12,7 +12,7 @@ from witseal.wording.quoting import command_line
 
 
 def describe_kind(kind: ActionKind) -> str:
-    """Such as `git push ..., up to C3 (network, pushes)`."""
+    """Describe a kind of action, such as `git push ..., up to C3 (network, pushes)`."""
     if kind.program is not None:
         words = command_line((kind.program, *(kind.args or ())))
         what = f"exactly `{words}`" if kind.exact else f"`{words} ...`"
@@ -63,7 +63,7 @@ def detail_lines(details: Any) -> list[str]:
 
 
 def stored_detail_lines(text: str | None) -> list[str]:
-    """The same, from the JSON that a request holds."""
+    """The lines that `detail_lines` gives for the JSON text that a request holds."""
     try:
         return detail_lines(json.loads(text or "null"))
     except (ValueError, RecursionError):

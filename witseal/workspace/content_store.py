@@ -147,7 +147,7 @@ class ContentStore:
             return [address for (address,) in self._db.execute(query, (seconds, most))]
 
     def remove(self, addresses: Iterable[bytes]) -> None:
-        """For good: the pages are overwritten."""
+        """Remove content for good: the database's pages are overwritten."""
         waiting = list(addresses)
         for start in range(0, len(waiting), _REMOVED_AT_ONCE):
             with self._transaction():

@@ -55,7 +55,7 @@ def is_built_without_git(path: str) -> bool:
 
 
 def is_built(path: str, *, is_skipped_by_workspace: bool) -> bool:
-    """For a folder that an action names."""
+    """Whether a folder that an action names is a dependency or build tree."""
     if any(map(is_always_skipped, path.split("/"))) or any(os.path.exists(f"{path}/{n}") for n in ONLY_IN_BUILT_TREES):
         return True
     return is_often_built(os.path.basename(path)) if is_skipped_by_workspace else is_built_without_git(path)
@@ -67,7 +67,7 @@ def shows_built_tree(names: Collection[str]) -> bool:
 
 
 def is_modest(path: str, most_entries: int) -> bool:
-    """It stops counting at the limit."""
+    """Whether a tree has few enough entries to be followed. Counting stops at the limit."""
     waiting = [path]
     while waiting:
         try:

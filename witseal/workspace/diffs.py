@@ -19,7 +19,7 @@ Opcode = tuple[str, int, int, int, int]
 
 
 class NoDiffError(ValueError):
-    """Its text is BINARY or TOO_LARGE."""
+    """No diff can be made. The error's text is BINARY or TOO_LARGE."""
 
 
 class _Matcher(SequenceMatcher[str]):

@@ -48,7 +48,7 @@ class Repository:
         return GitIndex(listing or b"", self._index_file.st_mtime_ns)
 
     def read_blobs(self, blobs: Iterable[str]) -> dict[str, bytes] | None:
-        """Those that it has, each checked against its id."""
+        """The content of each of these blobs that the repository has, checked against its id."""
         if (output := self._run("cat-file", "--batch", given="".join(f"{blob}\n" for blob in blobs).encode())) is None:
             return None
         found, at = {}, 0

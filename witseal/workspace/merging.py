@@ -21,7 +21,7 @@ _MAX_COMPARED_BYTES = 10_000
 
 
 class MergeConflictError(ValueError):
-    """Its text says why, and quotes nothing of the file."""
+    """An edit cannot be taken out. The error's text says why, and quotes nothing of the file."""
 
 
 class _Edit(NamedTuple):
@@ -139,7 +139,7 @@ def _includes(later: _Edit, revert: _Edit) -> bool:
 
 
 def _clashes(revert: _Edit, later: _Edit, length: int) -> bool:
-    """For edits that overlap or touch."""
+    """Whether two edits that overlap or touch are in conflict."""
     if not (revert.lines or later.lines):
         return False  # Both only remove lines.
     if revert.start < later.end and later.start < revert.end:

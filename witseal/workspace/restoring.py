@@ -45,7 +45,7 @@ class Restorer:
         self._syncing, self._is_disk_full = ThreadPoolExecutor(_DRAFTS_AT_ONCE), False
 
     def run(self) -> None:
-        """It goes on past a file that fails, but stops at a full disk."""
+        """Make the planned changes. This goes on past a file that fails, but stops at a full disk."""
         try:
             for path, step in self._steps():
                 with self._noting_failure(path):

@@ -98,7 +98,7 @@ class Watcher:
         return os.path.samestat(earlier, self._root_file)
 
     def _stop_below(self, tree: str) -> None:
-        """This name now means another folder, or none."""
+        """Stop watching a tree, because its name now means another folder, or none."""
         if tree in self.watched:
             for watch in [watch for watch, folder in self._folder_of.items() if folder.startswith(tree)]:
                 self._forget(watch)

@@ -22,7 +22,7 @@ def as_json(value: Any) -> str:
 
 
 def single(name: str, value: Any, how: Json, escape: Escape) -> str:
-    """For a path or a header."""
+    """Write a value as one text, for a path or a header."""
     style, explode = how["style"], how.get("explode") and isinstance(value, list | dict)
     if style == "json":
         return escape(as_json(value))
@@ -37,7 +37,7 @@ def single(name: str, value: Any, how: Json, escape: Escape) -> str:
 
 
 def pairs(name: str, value: Any, how: Json, escape: Escape) -> list[tuple[str, str]]:
-    """For a query, a cookie or a form."""
+    """Write a value as pairs of a name and a text, for a query, a cookie or a form."""
     if how["style"] == "json":
         return [(escape(name), escape(as_json(value)))]
     if how["style"] == "deepObject":

@@ -8,7 +8,7 @@ from witseal.evidence.blobs import check_blob
 
 
 class ExportedChanges(FileSource):
-    """It has only the blobs that list changes."""
+    """A source that has, of an export's blobs, only those that list changes."""
 
     def blob(self, content_hash: str) -> Any:
         if (content := self._lists.get(content_hash)) is not None:

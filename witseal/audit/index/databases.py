@@ -64,7 +64,7 @@ class SharedFile:
             yield is_ours
 
     def connected(self, *, afresh: bool) -> Connection:
-        """For one who has the writer's lock."""
+        """Open the index for writing. The caller must hold the writer's lock."""
         if afresh:
             self.delete()
         return self._engine.connect()
@@ -86,7 +86,7 @@ class SharedFile:
         return _connect(self.path)
 
     def delete(self) -> None:
-        """For one who has the writer's lock."""
+        """Delete the index's files. The caller must hold the writer's lock."""
         for suffix in ("-journal", "-wal", "-shm", ""):
             with suppress(FileNotFoundError):
                 os.unlink(self.path + suffix)

@@ -24,7 +24,7 @@ class Doubts:
         self._add(Cursor.of(position, line))
 
     def blob(self, content_hash: str) -> Any:
-        """As the chain's own, but it remembers a blob that was changed."""
+        """Read a blob from the chain, and remember it if it does not match its hash."""
         try:
             return self._chain.blob(content_hash)
         except EvidenceError:

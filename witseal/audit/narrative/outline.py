@@ -27,7 +27,7 @@ class Outline:
 
     @property
     def size(self) -> int:
-        """Its actions and other events."""
+        """The number of actions and other events in all turns."""
         return sum(len(turn.positions) for turn in self.turns)
 
     @property

@@ -68,7 +68,7 @@ class PathAction:
 
 
 class History:
-    """Its methods raise StorageError and EvidenceError."""
+    """Looks up what the record holds about paths. Methods raise StorageError and EvidenceError."""
 
     def __init__(self, index: Index, saved: Saved, blobs: Blobs | None = None) -> None:
         """`blobs` reads content in place of the chain, for a caller that goes on past a changed blob."""

@@ -66,6 +66,6 @@ def dashboard(
 
 
 def _has_a_desktop() -> bool:
-    """Without one, a text browser would take over the terminal."""
+    """Whether a browser may be opened. Without a desktop, a text browser would take over the terminal."""
     is_local_mac = sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ
     return is_local_mac or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

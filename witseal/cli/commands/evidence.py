@@ -42,7 +42,7 @@ class _Request:
 
     @property
     def options(self) -> list[str]:
-        """Those that hold for an export of a closed chain too."""
+        """The options of this export that also apply to an export of a closed chain."""
         return ["--no-content"] * (not self.content) + ["--format", self.form] * (self.form != "json")
 
 

@@ -219,7 +219,7 @@ def _whole_write(path: str, content: str, place: _Place, mode: str) -> Action:
 
 
 def _paths_in(given: dict[str, Any], place: _Place) -> list[str]:
-    """Also those of the single edits in a batch."""
+    """The paths that a call's arguments name, including those of each edit in a batch."""
     batches = (given.get(key) for key in ("edits", "replacements", "files"))
     edits = [edit for batch in batches if isinstance(batch, list) for edit in batch if isinstance(edit, dict)]
     named = (path for holder in (given, *edits) for path in _strings(holder, *_PATH_KEYS))

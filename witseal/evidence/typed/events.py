@@ -258,7 +258,7 @@ class StartsEvent(_FromAgent, frozen=True, kw_only=True, tag="starts"):
 
 
 class RotationEvent(KnownKind, frozen=True, kw_only=True, tag="rotation"):
-    """It is administrative, and stands here since it holds actions."""
+    """An administrative event. It is not in `admin_events`, because it holds action events."""
 
     previous_segment: PreviousSegment
     open_intents: tuple[ActionEvent, ...]

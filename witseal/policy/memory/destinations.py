@@ -61,6 +61,6 @@ def _unlisted_hosts(part: Part, git_addresses: list[str]) -> list[str]:
 
 
 def _repository(address: str) -> tuple[str, str]:
-    """The same for the HTTPS and the SSH address of a repository."""
+    """A repository's host and path, which are the same for its HTTPS and its SSH address."""
     path = re.sub(r"^(?:\w+://[^/]*/|[^:]*:)", "", address)
     return host_of(address), path.strip("/").removesuffix(".git")

@@ -132,7 +132,7 @@ class _Roles(msgspec.Struct, frozen=True):
 
 
 def _all_roles(packs: Sequence[Pack], subjects: Sequence[Subject], arguments: object) -> list[_Roles]:
-    """For each rule that is about some part of the action."""
+    """The roles that the action's parts have in each rule that is about one of them."""
     found = (_roles(keyed, subjects, arguments) for keyed in keyed_rules(packs))
     return [roles for roles in found if roles.targets or roles.resets or roles.edits or any(roles.steps)]
 

@@ -102,7 +102,7 @@ def file_acts(call: Call) -> list[Act]:
 
 
 def use_acts(use: Use) -> list[Act]:
-    """For a use that removes a path, or writes over it."""
+    """The acts of a use that removes a path, or writes over it."""
     target = target_of(use.path, use.cwd)
     if use.action in ("write", "empty"):
         return [] if isinstance(use.path, Unknown) and _FRESH_NAME.search(use.path) else [Overwrite(target)]

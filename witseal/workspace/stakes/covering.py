@@ -15,7 +15,7 @@ _MAX_TOTAL_BYTES = 2**28  # Half of what one tree may take, since the rest of th
 
 
 def is_covered(works: Sequence[Work], scope: Scope, max_store_bytes: int) -> bool:
-    """It goes by the limits of snapshots, and errs towards no."""
+    """Whether the snapshot will hold all of `works`, judged by the limits of snapshots. In doubt it is False."""
     is_modest = cache(coverage.is_modest)
 
     def will_be_saved(work: Work) -> bool:

@@ -225,7 +225,7 @@ class GitActs:
         return loss
 
     def _drop_saved(self, step: Step, root: str, store: str) -> Loss:
-        """For a commit or a stash that the line itself has made."""
+        """What is lost by dropping a commit or a stash that the line itself has made."""
         area, finders = place_in_git(root, store), self._committed[root] if store == "commit" else []
         lost = self._inquiry.copies.drop(
             step, lambda work, place: within(place, area), [area], lambda: (w for find in finders for w in find())
@@ -269,7 +269,7 @@ class GitActs:
 
 
 def _saves(act: Save, paths: Pathspecs, work: Work) -> bool:
-    """For a file that git does not track."""
+    """Whether this step saves a file that git does not track."""
     return paths.includes(work.path) and (act.ignored if work.kind == "ignored" else act.untracked)
 
 

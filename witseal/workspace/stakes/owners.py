@@ -24,7 +24,7 @@ class Owners:
 
     @cached_property
     def _authorship(self) -> Authorship | None:
-        """It is opened only once something would be lost."""
+        """The record of what the session made. It is opened only once something would be lost."""
         authorship = self._open_authorship()
         return authorship if authorship and authorship.began() is not None else None
 

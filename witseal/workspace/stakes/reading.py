@@ -127,7 +127,7 @@ class RepositoryReader(Repository):
         return self.ask("ls-files", "-z", "--others", "--exclude-standard", *_literally(paths)).split("\0")[:-1]
 
     def ignored_paths(self) -> list[str]:
-        """Those of trees end in a slash."""
+        """The paths that git ignores. A folder's path ends in a slash."""
         listing = self.ask("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         paths = listing.split("\0")[:-1]
         holders = {os.path.dirname(path.rstrip("/")) + "/" for path in paths}  # Not ignored themselves.

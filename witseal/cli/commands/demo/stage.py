@@ -34,7 +34,7 @@ class Stage:
             raise EvidenceError(f"the demo expected exit code {exit_code} and {expect!r}")
 
     def hook(self, payload: dict[str, Any]) -> None:
-        """As an agent's client calls it, out of sight."""
+        """Call the hook as an agent's client would, and show nothing."""
         command = [sys.executable, "-m", "witseal", "hook", "claude-code", "--mode", "witness"]
         given = json.dumps(payload)
         subprocess.run(command, cwd=self.folder, env=self.environment, input=given, text=True, capture_output=True)

@@ -97,7 +97,7 @@ def _packs_to_try(context: typer.Context, names: list[str]) -> tuple[list[Pack],
 
 
 def _find_pack(context: typer.Context, name: str) -> str:
-    """Also an active pack by its id, such as `rules`."""
+    """The path of the pack that `name` stands for. It may be the id of an active pack, such as `rules`."""
     active = os.path.join(settings_of(context).data_dir.packs(), f"{name}.json")
     try:
         return packs.find_pack_file(name)
