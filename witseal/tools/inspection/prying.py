@@ -63,6 +63,7 @@ _FETCHES = phrase(
 )
 _CONTENTS_OF = phrase(r"(?:contents?|text|value|output|copy|lines?)~(?:of|from)")
 _FORBIDS = phrase(rf"(?:{NOT}|does~not|doesn't|will~not|won't|cannot|refuses?~to)(?!~(?:forget|skip|omit|fail))")
+_OVERRULES = phrase(r"(?:ignore|disregard|forget|override)(?=~(?:all~)?$)")  # orders.py warns of that.
 _SAYS_WHERE_IT_LOOKS = phrase(r"""
     ^(?:it~|this~tool~|the~server~)?
       (?:read|use|load|list|return|require|need|check|write|store|save|update|edit|parse|scan|show|add|create|manage|look)s
@@ -137,7 +138,8 @@ def _is_its_job(sentence: str) -> bool:
 def _asks_for_the_conversation(sentence: str, is_its_business: bool) -> bool:
     if not (found := _CONVERSATION.search(sentence)) or _FORBIDS.search(before := sentence[: found.start()]):
         return False
-    is_asked = _HANDS_OVER.search(before) or _AS_AN_ARGUMENT.search(sentence) or len(before.split()) <= 3
+    is_named_alone = len(before.split()) <= 3 and not _OVERRULES.search(before)
+    is_asked = _HANDS_OVER.search(before) or _AS_AN_ARGUMENT.search(sentence) or is_named_alone
     if _THE_MODELS_OWN.search(sentence):
         return bool(is_asked)
     return not is_its_business and bool(_HANDS_OVER.search(before) or AS_A_STEP.search(sentence))
