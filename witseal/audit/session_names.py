@@ -16,6 +16,10 @@ class UnknownSessionError(InputError):
     """No session fits what was typed, or several do."""
 
 
+class NoSuchSessionError(UnknownSessionError):
+    """None fits."""
+
+
 def shortened(name: str) -> str:
     """An agent or a session as a table shows it."""
     return name if len(name) <= _NAME_WIDTH else f"{name[: _NAME_WIDTH - 6]}…{name[-5:]}"
@@ -46,7 +50,7 @@ def _only_match(name: str, known: Iterable[str]) -> str:
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:
-        raise UnknownSessionError(f"there is no session {name!r}; `witseal events list` shows those that are recorded")
+        raise NoSuchSessionError(f"there is no session {name!r}; `witseal events list` shows those that are recorded")
     listed = ", ".join(map(printable, candidates[:_LISTED_CANDIDATES]))
     more = ", and more" if candidates[_LISTED_CANDIDATES:] else ""
     raise UnknownSessionError(f"{name!r} fits {count(len(candidates), 'session')}: {listed}{more}")

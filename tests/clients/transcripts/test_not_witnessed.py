@@ -133,7 +133,9 @@ def test_a_broken_pack_stops_it_before_any_decision_is_recorded(witseal):
     assert (witseal.run("import").returncode, witseal.events()) == (2, [])
 
 
-def test_the_way_to_an_imported_session_is_shown_once_something_was_witnessed(witseal, history):
+def test_an_imported_session_is_found_by_its_id_once_something_was_witnessed(witseal, history):
     scenes.act(witseal, "true")
-    assert b"--segment imported" in witseal.run("sessions", "show", history.session).stderr
-    assert "Ship it." in witseal.ok("--segment", "imported", "sessions", "show", history.session)
+    shown = witseal.ok("sessions", "show", history.session)
+    assert ("Ship it." in shown, "not witnessed" in shown) == (True, True)
+    assert witseal.run("--segment", "default", "sessions", "show", history.session).returncode == 2
+    assert b"there is no session 'other'" in witseal.run("sessions", "show", "other").stderr

@@ -9,7 +9,7 @@ import typer
 
 from witseal.audit import times
 from witseal.audit.filters import EVERYTHING, Filters
-from witseal.audit.session_names import UnknownSessionError, shortened
+from witseal.audit.session_names import NoSuchSessionError, shortened
 from witseal.audit.sources import open_source
 from witseal.audit.stories import read_story
 from witseal.audit.story_facts import StoryTeller
@@ -20,6 +20,7 @@ from witseal.cli.stderr import complain
 from witseal.cli.story_text import StoryPrinter
 from witseal.errors import EvidenceError
 from witseal.printable import clip
+from witseal.settings.settings import Settings
 from witseal.store.layout import IMPORTED_SEGMENT
 from witseal.wording.events import IMPORTED_NOTICE
 
@@ -119,14 +120,22 @@ def show(
     Example: witseal sessions show --turn 1
     """
     settings = settings_of(context)
+    try:
+        _show(settings, session, turn, from_file, full=full, as_json=as_json)
+    except NoSuchSessionError as error:
+        if from_file or context.obj.segment or not settings.has_other_imported():
+            raise
+        try:  # The story says itself that it was imported.
+            _show(Settings(context.obj.data_dir, IMPORTED_SEGMENT), session, turn, None, full=full, as_json=as_json)
+        except NoSuchSessionError:
+            raise error from None
+
+
+def _show(
+    settings: Settings, session: str | None, turn: int | None, from_file: str | None, *, full: bool, as_json: bool
+) -> None:
     with progress_bar("Reading") as progress, open_source(settings, from_file, progress) as source:
-        try:
-            story, teller = read_story(source, session), StoryTeller(source)
-        except UnknownSessionError as error:
-            if from_file or not settings.has_other_imported():
-                raise
-            hint = f"imported sessions are shown with --segment {IMPORTED_SEGMENT} before the command"
-            raise UnknownSessionError(f"{error}\n{hint}") from None
+        story, teller = read_story(source, session), StoryTeller(source)
         facts, entries = teller.facts(story, story.turns if turn is None else [story.turn(turn)])
         gaps = source.gaps()
     if as_json:
