@@ -1,4 +1,4 @@
-"""Part of step 5 of verification: an action that cites a standing grant must be one that the grant can answer."""
+"""Part of step 3 of verification: an action that cites a standing grant must be one that the grant can answer."""
 
 from witseal.errors import EvidenceError
 from witseal.evidence.events import GRANTED
