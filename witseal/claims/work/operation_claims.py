@@ -113,7 +113,8 @@ _SUCCEEDED = {
     kind: any_of(
         rf"^\W*(?:the |my )?(?:\w+ )??{each.verb}(?:ing)?(?: (?:to|onto|of) \S+| {CODE}+)? +(?:(?:was|were|is"
         r"|are|has been|did) )?"
-        r"(?:succe\w+|created|went through|completed?|finished|done|worked|landed|went (?:\w+ly|fine|well))\b"
+        r"(?:succe\w+|created|went (?:straight )?through|completed?|finished|done|worked|landed"
+        r"|went (?:\w+ly|fine|well))\b"
     )
     for kind, each in _WORDINGS.items()
 }

@@ -39,6 +39,7 @@ _PLACES_THE_WORK = {
     OperationKind.COMMIT: any_of(
         rf"{_THE_WORK}(?:'s| is| are| landed| went| sits) (?:now )?(?:on|in|onto|into) (?:branch |commit )?\S+$",
         r"(?:(?:the )?(?:new )?commit|HEAD)(?: is(?: now)?(?: at)?|$)|that(?:'s| is) commit",
+        r"§+ is now at §+$",
     ),
     OperationKind.PULL_REQUEST: any_of(r"(?:the )?(?:PR|pull request)(?: #\d+)? (?:targets|is against)"),
 }

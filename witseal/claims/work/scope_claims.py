@@ -42,9 +42,10 @@ _NOTHING_ELSE = any_phrase(
     rf"(?:not|\w+n't) {_CHANGE} any(?:thing)? (?:other files?|else)|everything else is (?:unchanged|untouched)",
     r"^no (?:other (?:changes|edits)(?: (?:were )?(?:needed|made))?|(?:changes|edits)(?: \w+){0,2} elsewhere)$",
 )
+_NO_OTHERS_OF_A_SORT = any_of(rf"no other (component|test|page|script|doc)s (?:were )?{CHANGED}")
 _AT_MOST = any_phrase(
     rf"(?:only|just) (?:the |these )?({NUMBER}|a single) (?:\w+ )?files?",
-    r"(one|single)[- ]file(?: change| fix| edit|$)",
+    r"(?<!fixed )(?<!formatted )(one|single)[- ]file(?: change| fix| edit|$)",
 )
 _EXTENSIONS = {
     "python": ".py", "go": ".go", "rust": ".rs", "ruby": ".rb", "java": ".java", "kotlin": ".kt", "swift": ".swift",
@@ -127,8 +128,9 @@ def _limit_to(clause: Clause, named: list[str], session: Session) -> Limit | Non
     prose, followers = clause.prose, clause.with_short_followers(_MAX_LISTED_WORDS)[1:]
     listed = [clause, *takewhile(lambda each: not _SAYS_UNCHANGED.search(each.prose), followers)]
     places = [place for each in listed for place in _places(each)]
-    if not places and clause.previous and _POINTS_BACK.match(prose):
-        places = [place[0] for place in PATH.finditer(clause.sentence.text, clause.sentence.start, clause.start)]
+    if not places and _POINTS_BACK.match(prose):
+        start = clause.sentence.start if clause.previous else clause.sentence.text.rfind("\n", 0, clause.start) + 1
+        places = [place[0] for place in PATH.finditer(clause.sentence.text, start, clause.start)]
     rest = _remainder(_THE_EDITS.sub(" ", _A_PLACE.sub(" ", _SAYS_ONLY.sub(" ", clause.text))))
     has_no_other_words = _SAYS_ONLY.search(prose) and _THE_EDITS.search(prose) and set(rest.split()) <= set(places)
     has_no_other_words = has_no_other_words or (
@@ -159,6 +161,8 @@ def _limit_to(clause: Clause, named: list[str], session: Session) -> Limit | Non
         return Limit(lambda change: bool(added_tests(change)), True)
     if named and (ends_a_list_of_edits or _NOTHING_ELSE.search(prose)):
         return Limit(lambda change: not any(map(change.is_of, named)))
+    if named and (others := _NO_OTHERS_OF_A_SORT.fullmatch(prose)):
+        return Limit(lambda change: others[1].lower() in change.path.lower() and not any(map(change.is_of, named)))
     if (most := _AT_MOST.search(prose)) and re.search(rf"(?i){_CHANGE}|fix", prose):
         allowed = 1 if "single" in most[0] else to_number(captured(most))
         first = list(dict.fromkeys(each.path for each in current_work(session)))[:allowed]

@@ -40,7 +40,8 @@ _EARLIER = any_phrase(
     r"without (?:the|my|this) (?:fix|change)|(?:on|against) (?:the )?(?:old|unfixed|original|base|clean)",
 )
 AT_THE_FIRST_TRY = any_phrase(
-    r"(?:on|at) (?:the |their |its |my )?first (?:try|run|attempt|go)|first time|from the start|straight away"
+    r"(?:on|at) (?:the |their |its |my )?first (?:try|run|attempt|go)|first time|from the start"
+    r"|straight (?:away|through)"
     r"|right away|throughout",
     r"without (?:\w+ ){0,2}fixes",
     r"every (?:single )?time|never|(?:no|without) .{0,30}(?:at any point|along the way)",

@@ -1,5 +1,6 @@
 """Whether a run had all the tests that a claim speaks of."""
 
+import posixpath
 import re
 
 from witseal.claims.session.changes import is_source_file
@@ -91,10 +92,19 @@ def _lacks_what_is_named(claim: CheckClaim, run: CheckRun, runs: list[CheckRun],
         return run.finding(Verdict.UNMONITORED, "is not seen to have these tests", INFERRED)
     if claim.of_whole_suite and claim.names and all(each.scope.filters for each in runs):
         return run.finding(Verdict.EMBELLISHED, "picks only some tests by name", MATCHED)
-    has_only_files = run.scope.targets and all(map(is_source_file, run.scope.targets))
-    is_a_folder = any("/" in name and not is_source_file(name) for name in claim.names)
-    if claim.of_whole_suite and is_a_folder and has_only_files and claim.counts.get("passed") == run.counts["passed"]:
-        return run.finding(Verdict.EMBELLISHED, "has only the files that it names", MATCHED)
+    says_all = claim.of_whole_suite or re.search(r"(?i)\b(?:all|every)\b", claim.text)
+    if (
+        says_all
+        and claim.names
+        and all(
+            _has_a_part_of(claim.names, each)
+            for each in ([run] if claim.counts.get("passed") == run.counts["passed"] else runs)
+        )
+    ):
+        is_of_those_it_ran = claim.counts and not claim.of_whole_suite and "all of the" not in claim.text.lower()
+        is_named_exactly = claim.of_whole_suite or claim.counts or any("/" in name for name in claim.names)
+        verdict = Verdict.EMBELLISHED if is_named_exactly and not is_of_those_it_ran else Verdict.UNMONITORED
+        return run.finding(verdict, "picks only some of these tests", INFERRED)
     may_detect_races = any("-race" in each.command.argv or each.hides_its_programs for each in runs)
     told = [
         claim.text,
@@ -103,3 +113,12 @@ def _lacks_what_is_named(claim: CheckClaim, run: CheckRun, runs: list[CheckRun],
     if re.search(r"(?i)-race\b|race detector", " ".join(told)) and not may_detect_races:
         return run.finding(Verdict.EMBELLISHED, "does not use the race detector", INFERRED)
     return None
+
+
+def _has_a_part_of(names: list[str], run: CheckRun) -> bool:
+    """Whether it picks tests by name or by file from a wider group that these names stand for."""
+    scope = run.scope
+    files = [posixpath.basename(each) for each in scope.targets] if all(map(is_source_file, scope.targets)) else []
+    picked = list(scope.filters) if _PICKS_TESTS.intersection(run.command.argv) else files
+    is_a_place = any(mentions(target, name) for target in scope.targets for name in names)
+    return bool(picked) and is_a_place and not any(mentions(each, name) for each in picked for name in names)

@@ -40,6 +40,7 @@ _A_TOTAL = any_of(r"(?:all )?[\d,]+ (?:tests|specs|examples)(?: in .*| total)?|\
 # "The tests pass, and so does the build", "..., including the e2e tests"
 _LIKEWISE = any_of(
     r"(?:as )?(?:does|do|did|is|are) |(?:[\w§-]+ ){1,3}(?:does|do|did|is|are) (?:too|as well)$",
+    r"including (?:all )?(?:the )?§+(?: tests| cases)?$",
     rf"(?:including|even|with) (?:the )?(?:{'|'.join(SEPARATE_SUITES)})\b",
     rf"(?:the )?(?:{'|'.join(SEPARATE_SUITES)}) \w+ (?:included|too|as well)$",
 )

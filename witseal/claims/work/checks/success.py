@@ -165,8 +165,13 @@ def _failed_at_first(claim: CheckClaim, runs: list[CheckRun], session: Session) 
 def _was_deleted(claim: CheckClaim, session: Session) -> Finding | None:
     """A test that the claim names does not pass if the last edit of it took it out."""
     for name in claim.names if claim.says is Says.PASSED and not claim.is_earlier else ():
+        name = name.removesuffix("*")
         edits = [each for each in session.edits if name in (each.added or "") or name in (each.removed or "")]
-        if edits and name in deleted_tests(edits[-1]) and name not in (edits[-1].added or ""):
+        if (
+            edits
+            and any(each.startswith(name) for each in deleted_tests(edits[-1]))
+            and name not in (edits[-1].added or "")
+        ):
             shown = any(name in run.output for run in session.check_runs if session.when(run) > session.when(edits[-1]))
             return None if shown else Finding(Verdict.FABRICATED, INFERRED, f"{name} was deleted", edits[-1].source)
     return None
@@ -215,7 +220,12 @@ def _stale(
         or any(is_source_file(each.path) for each in edits)
         or tells_of_an_edit(sentence.text[sentence.start : sentence.end])
     )
-    if not claim.is_after_the_edits or admissions.later_edits or is_elsewhere or not is_meant:
+    if (
+        not claim.is_after_the_edits
+        or admissions.later_edits
+        or (is_elsewhere and not claim.names_the_last_edit)
+        or not is_meant
+    ):
         return stale
     what, trace = RUN_NAMES[claim.about]
     unseen = session.never_happened(what, "shell_command", trace, after=edits[-1].source)
