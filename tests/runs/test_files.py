@@ -115,4 +115,4 @@ def test_an_install_of_hard_links_gets_copies_before_the_first_run(user):
 
     assert user.tries(through_the_cache, "") == {"write": "done"}
 
-    assert (installed.read_text(), "made copies of 3 files" in user.said) == ("kept and changed", True)
+    assert (installed.read_text(), "its own copy of 3 files" in user.said) == ("kept and changed", True)

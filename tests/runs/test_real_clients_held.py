@@ -74,6 +74,7 @@ def test_a_days_work(name, user):
         client.shell("python3 -S check.py"),
         client.shell("git add app.py && git commit -qm 'Add the app'"),
         client.shell("sh cleanup.sh"),
+        client.shell("find . -name app.py; grep -n -e N app.py"),
         [OUR_SHELL[name], {"command": "echo served by $(id -u) | tr a-z A-Z"}],
     )
 
@@ -91,6 +92,9 @@ def test_a_days_work(name, user):
     assert denied["parent_event_id"] == by_line["sh cleanup.sh"]
     (check,) = (each for each in user.listed("started") if each["argv"][1:] == ["-S", "check.py"])
     assert check["action"] == by_line["python3 -S check.py"]
+    searches = {" ".join(each["argv"]): each for each in user.listed("started")}
+    for typed in ("find . -name app.py", "grep -n -e N app.py"):  # Claude Code starts its own file for them.
+        assert (searches[typed]["risk_class"], searches[typed]["let_through_as"]) == ("C0", "action")
     assert {(each["mode"], "run_id" in each) for each in user.events()} == {("gate", True)}
     assert user.refusals() == set()  # How a client saves its own state is not taken for an escape.
     assert user.verdict()["valid"]

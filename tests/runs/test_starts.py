@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 
 from tests.product import COMMAND, pack, rule, wait_until
 
@@ -108,6 +109,18 @@ def test_everyday_work_passes_the_starter_pack(user):
 
     assert (done.returncode, user.denials()) == (0, []), done.stderr
     assert {"cc1", "as", "ld"} <= {os.path.basename(each["argv"][0]) for each in user.listed("started")}
+
+
+def test_a_program_built_into_the_client_is_judged_as_what_it_stands_for(user):
+    user.use(pack(rule("no", "deny", command_matches="^find dfs -name")))
+    for name in ("claude", "other"):  # Each is a shell, which fails on these options without doing anything.
+        shutil.copy("/bin/bash", user.project / name)
+    line = "(exec -a bfs ./{} -S dfs -regextype findutils-default dfs -name " + "x" * 100 + ")\n"
+
+    done = user.held("./claude", input=f"bash <<'END'\n{line.format('claude')}{line.format('other')}END")
+
+    assert user.denials() == ["find dfs -name " + "x" * 100]
+    assert re.search(r"the run blocked find dfs -name x+…\n.*events list --outcome denied", done.stderr)
 
 
 def test_a_rate_limit_counts_starts(user):

@@ -170,6 +170,11 @@ CLIENT = Client(
         chores=r"\w*sh -c (-l \s*(\\builtin echo '--- claude-code-snapshot|SNAPSHOT_FILE=)|(?!-l )(.* && )?env$"
         r"|.* && eval '\\builtin echo; if .{,999}--- claude-code-env-keys ---)",
         wrapper=r" && eval (?P<quoted>.*?)( \\?< /dev/null)? && pwd -P >\| \S+$",
+        built_in=(
+            ("bfs", "find", "-S dfs (-regextype findutils-default )?"),
+            ("ugrep", "grep", r"-G --ignore-files --hidden -I (--encoding=UTF-8 |--exclude-dir=\.\w+ |-J1 |-Y )*"),
+            ("rg", "rg", ""),
+        ),
         # It bans Unix sockets from a user namespace, which a run cannot allow. runs/connections.py keeps that ban.
         for_nesting=("--settings", '{"sandbox":{"network":{"allowAllUnixSockets":true}}}'),
     ),

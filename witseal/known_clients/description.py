@@ -147,6 +147,9 @@ class Running(Struct, frozen=True, kw_only=True):
     itself: str  # What the client starts, or becomes, and is still the client.
     chores: str | None = None  # What it starts for its own purposes, besides looking around.
     wrapper: str | None = None  # Finds an agent's line in the script that the client makes of it.
+    # Programs that its own file holds. Each has the name that it is started under, the program that it stands for,
+    # and a pattern of the options that the client puts first.
+    built_in: tuple[tuple[str, str, str], ...] = ()
     brings_bwrap: bool = False  # Its sandbox works even where the system has no bubblewrap.
     for_nesting: tuple[str, ...] = ()  # Arguments that its sandbox needs inside a run.
 

@@ -26,6 +26,14 @@ class Profile(Running, frozen=True, kw_only=True):
                 return found["line"] if "line" in found.re.groupindex else " ".join(shlex.split(found["quoted"]))
         return None
 
+    def as_typed(self, argv: tuple[str, ...]) -> tuple[str, ...] | None:
+        """The command that the agent gave, if these arguments start a program that is built into the client."""
+        for name, program, added in self.built_in:
+            if argv[0] == name:
+                found = re.match(added.replace(" ", "\0"), "".join(f"{word}\0" for word in argv[1:]))
+                return (program, *argv[1 + (found[0].count("\0") if found else 0) :])
+        return None
+
     def named_services(self, user: User) -> list[str]:
         found = []
         for url in filter(None, map(user.environment.get, self.url_variables)):

@@ -26,12 +26,13 @@ class Program(NamedTuple):
     argv: tuple[str, ...]  # As the process gave it.
     executable: str  # Absolute. Links are not followed.
     cwd: str
+    is_built_in: bool = False  # The file is the client's, and `argv` is the command that it stands in for.
 
     @property
     def command(self) -> tuple[str, ...]:
         """A process chooses its own `argv[0]`, so that counts only where it is the name of the file."""
         is_honest = os.path.basename(self.argv[0]) == os.path.basename(self.executable)
-        return self.argv if is_honest else (self.executable, *self.argv[1:])
+        return self.argv if is_honest or self.is_built_in else (self.executable, *self.argv[1:])
 
     @property
     def shell_line(self) -> str | None:
@@ -79,7 +80,7 @@ def action_for(program: Program, workspace: str | None, line: str | None = None)
     """
     command, real = list(program.command), os.path.basename(os.path.realpath(program.executable))
     names = {real, os.path.basename(program.argv[0])} - {os.path.basename(command[0]), ""}
-    others = [[name, *command[1:]] for name in sorted(names)]
+    others = [] if program.is_built_in else [[name, *command[1:]] for name in sorted(names)]
     if _LOADER.fullmatch(real):
         others += [command[at:] for at in range(1, min(len(command), 8)) if "/" in command[at]]
 

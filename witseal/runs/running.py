@@ -98,7 +98,10 @@ class OneRun:
         asked = decision.confine if self._is_gated else None
         planner = Planner(self.settings, self._user, self._profile, self._options.writes, asked)
         if copied := hard_links.separate(guarded.code_folders(), guarded.programs(self._user)):
-            inform(f"made copies of {count(copied, 'file')} that WitSeal's install shared with a cache by hard links")
+            inform(
+                f"one-time set-up: WitSeal's install now has its own copy of {count(copied, 'file')} "
+                "that it shared with a package cache, so that no run can change them"
+            )
         os.makedirs(self.settings.data_dir.root, 0o700, exist_ok=True)
         with placeholders(planner.needed(is_gated=self._is_gated)), ExitStack() as at_end:
             # A run has no resident to sign its last events.

@@ -20,6 +20,7 @@ from witseal.runs.excuses import ACTION, Excuses, Judged, approved
 from witseal.runs.lineage import Lineage, Origin, Process
 from witseal.runs.open_actions import OpenAction, OpenActions
 from witseal.runs.plan import Plan
+from witseal.runs.profiles import profile_for
 from witseal.runs.programs import Program, action_for, is_made_since, read_program
 from witseal.runs.recording import Batch, record_at_once
 from witseal.store.clock import now, system_clock
@@ -44,6 +45,7 @@ class Starts:
         self._lineage, self._batch, self._explain = lineage, batch, explain
         self._began = time.time()
         self._first: Origin | None = None
+        self._client_files = {os.path.realpath(plan.executable)}
         self._harmless: dict[Program, tuple[float, Judged]] = {}
         self._last_denied: tuple[Process, tuple[str, ...]] | None = None
         self._excuses = Excuses(plan, actions, lineage.proc)
@@ -54,7 +56,7 @@ class Starts:
         except OSError as error:
             call.end(error.errno or errno.EPERM)
             return
-        above = self._lineage.origin_above(process)
+        program, above = self._as_typed(program), self._lineage.origin_above(process)
         if self._last_denied == (process, program.argv):  # A shell goes on along PATH.
             call.end(errno.EPERM)
             return
@@ -67,8 +69,15 @@ class Starts:
             call.let_through()
             return
         self._last_denied = process, program.argv
-        self._explain(call, above, f"the start of {os.path.basename(program.executable)}", refusal)
+        self._explain(call, above, f"the start of {os.path.basename(program.command[0])}", refusal)
         call.end(errno.EPERM)
+
+    def _as_typed(self, program: Program) -> Program:
+        """Claude Code has the agent's `find` and `grep` start its own file under another name."""
+        typed = self._plan.profile.as_typed(program.argv) if self._plan.profile else None
+        if typed and os.path.realpath(program.executable) in self._client_files:
+            return program._replace(argv=typed, is_built_in=True)
+        return program
 
     def _admit(self, program: Program, process: Process, above: Origin | None) -> ActionEvent | None:
         """The denial, if it may not start."""
@@ -103,6 +112,8 @@ class Starts:
         if judged.is_risky and excuse is None:
             self._batch.write()
         self._first = self._first or origin
+        if origin.is_client and profile_for(program.executable):
+            self._client_files.add(os.path.realpath(program.executable))
         self._lineage.note(process, origin)
         return None
 

@@ -1,12 +1,17 @@
 """Sentences for the events of `witseal run`."""
 
+import os
 import shlex
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
+from witseal.evidence.typed.actions import ShellCommand
 from witseal.evidence.typed.events import ActionEvent, RunEvent, Starts, StartsEvent
 from witseal.plurals import count
 from witseal.recorded.content import Attempt, Content
-from witseal.wording.actions import describe_action, grant_command
+from witseal.wording.actions import describe_action, describe_intent, grant_command
+from witseal.wording.quoting import command_line
 
 _SHOWN_DENIALS, _SHOWN_CHARACTERS = 5, 100
 _ATTEMPTS = {
@@ -73,12 +78,23 @@ def describe_attempt(attempt: Attempt) -> str:
 
 def blocked_summary(denials: Iterable[ActionEvent], data_dir: str | None) -> str:
     """What a run has blocked, for its end: a client's screen may not have shown it."""
-    latest = {describe_action(event): event for event in denials}
+    latest = {_briefly(event): event for event in denials}
     lines = []
     for action, event in list(latest.items())[:_SHOWN_DENIALS]:
         request_id = event.approval and event.approval.request_id
         advice = f"; to allow it next time: {grant_command(request_id, data_dir)}" if request_id else ""
-        lines.append(f"the run blocked {action[:_SHOWN_CHARACTERS]}{advice}")
+        lines.append(f"the run blocked {action}{advice}")
     if len(latest) > _SHOWN_DENIALS:
-        lines.append(f"and {len(latest) - _SHOWN_DENIALS} more, which `witseal events list` shows")
+        lines.append(f"and {len(latest) - _SHOWN_DENIALS} more")
+    if lines:
+        witseal = command_line(["witseal", *(["--data-dir", data_dir] if data_dir else [])])
+        lines.append(f"to see why: {witseal} events list --outcome denied")
     return "\n".join(lines)
+
+
+def _briefly(event: ActionEvent) -> str:
+    if isinstance(command := event.intent, ShellCommand):
+        text = describe_intent(replace(command, executable=os.path.basename(command.executable)))
+    else:
+        text = describe_action(event)
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
