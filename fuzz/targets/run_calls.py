@@ -14,12 +14,12 @@ import threading
 from fuzz.damage import damaged_bytes
 from witseal.errors import InputError
 from witseal.process.file_calls import AT_FDCWD, FILE_CALLS
-from witseal.process.held_calls import HeldCall
+from witseal.process.held_calls import HeldCall, PathReader
 from witseal.process.namespaces import libc
 from witseal.process.view import View
 from witseal.runs import bwrap_options
 from witseal.runs.bwrap_request import parse_request
-from witseal.runs.writes import QuickCheck, Refused, changes_in
+from witseal.runs.writes import QuickCheck, Refused
 
 _PAGE = mmap.PAGESIZE
 _PATH_PIECES = ("/", "..", ".", "//", "file", "folder", "link", "loop", "new", "proc/self/", "dev/", "fd/", "x" * 300)
@@ -37,6 +37,7 @@ class Target:
         (folder / "loop").symlink_to("loop")
         self._folder, self._quick = os.open(folder, os.O_PATH), QuickCheck("/proc")
         self._refused = Refused(View(writable=("/",), read_only=(), hidden=(), private=()), "/proc")
+        self._paths = PathReader()
         self._memory = mmap.mmap(-1, 4 * _PAGE)
         self._start = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
         self._end = self._start + 3 * _PAGE
@@ -58,6 +59,9 @@ class Target:
             at += len(word) + 1
         table = self._put(2 * _PAGE - choices.below(48), struct.pack(f"{len(words) + 1}Q", *pointers, 0))
         assert _call("execve").strings(table) == words
+        assert [self._paths.read(threading.get_native_id(), each) for each in pointers] == words
+        last = self._put(3 * _PAGE - 2 - choices.below(3), b"a\0")
+        assert self._paths.read(threading.get_native_id(), last) == b"a"
         odd = (1, 2**64 - 1, 2**63, self._end, self._end - 1 - choices.below(16), table + choices.below(8))
         self._put(table - self._start, struct.pack("Q", choices.pick(odd)))
         try:
@@ -78,10 +82,10 @@ class Target:
         if name == "openat2":
             arguments[2] = self._put(0, struct.pack("Q", arguments[2]))
         call = _call(name, arguments)
-        for change in changes_in(call):
-            self._quick.passes(call.thread, change)
+        has_passed = self._quick.passes(call.thread, name, arguments)
 
         for path in self._refused.paths_in(call):
+            assert not has_passed or path.startswith("/dev/pts/"), path  # Only root may write in that folder.
             assert path == os.path.normpath(path), path
             assert path.startswith("/"), path
             is_fixed = not (os.access(path, os.W_OK) and os.access(os.path.dirname(path), os.W_OK))

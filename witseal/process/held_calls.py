@@ -6,7 +6,7 @@ import fcntl
 import os
 import select
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from witseal.process import seccomp
@@ -18,7 +18,7 @@ _NOTIFICATION, _RESPONSE = struct.Struct("=QIIiIQ6Q"), struct.Struct("=QqiI")
 NOTICE_BYTES = _NOTIFICATION.size
 _CONTINUE = _WAKE_ON_THE_SAME_PROCESSOR = 1
 _PIDFD_GETFD = 438
-_PAGE_BYTES = 4096
+_PAGE_BYTES, _SHORT_PATH_BYTES = 4096, 512
 # The kernel's own limits.
 _MAX_STRING_BYTES, _MAX_ARGUMENT_BYTES = 2**17, 6 * 2**20
 
@@ -43,8 +43,19 @@ class Listener:
 
     def call_in(self, notice: bytes) -> "HeldCall":
         """Any process that has the listener can answer it."""
-        call_id, thread, _, number, _, _, *arguments = _NOTIFICATION.unpack(notice)
-        return HeldCall(self, call_id, thread, self._names[number], arguments)
+        return HeldCall(self, *self.fields_of(notice))
+
+    def fields_of(self, notice: bytes) -> tuple[int, int, str, Sequence[int]]:
+        """The id of the call, its thread, its name and its arguments."""
+        fields = _NOTIFICATION.unpack(notice)
+        return fields[0], fields[1], self._names[fields[3]], fields[6:]
+
+    def answer(self, call_id: int, error_number: int = 0, flags: int = _CONTINUE) -> None:
+        """By default the call goes on."""
+        try:  # noqa: SIM105 - `suppress` would slow down every write of a run.
+            fcntl.ioctl(self.fd, _SEND, _RESPONSE.pack(call_id, 0, -error_number, flags))
+        except FileNotFoundError:
+            pass  # The process was killed meanwhile.
 
     def is_unused(self) -> bool:
         """Whether no process has the filter any more."""
@@ -56,18 +67,18 @@ class Listener:
 class HeldCall:
     """Its methods raise OSError with the number that the call itself would fail with."""
 
-    def __init__(self, listener: Listener, call_id: int, thread: int, name: str, arguments: list[int]) -> None:
+    def __init__(self, listener: Listener, call_id: int, thread: int, name: str, arguments: Sequence[int]) -> None:
         self._listener, self._id = listener, call_id
         self.thread, self.name, self.arguments = thread, name, arguments
         self._pages: dict[int, bytes] = {}
 
     def let_through(self) -> None:
         """The kernel reads the arguments anew, and another thread may have changed them."""
-        self._answer(0, _CONTINUE)
+        self._listener.answer(self._id)
 
     def end(self, error_number: int) -> None:
         """End the call without running it. With 0 it has succeeded."""
-        self._answer(error_number, 0)
+        self._listener.answer(self._id, error_number, 0)
 
     def integer(self, position: int) -> int:
         return ctypes.c_int(self.arguments[position]).value
@@ -138,6 +149,19 @@ class HeldCall:
             self._pages[first] = self.read(first, _PAGE_BYTES)
         return start, self._pages[first]
 
-    def _answer(self, error_number: int, flags: int) -> None:
-        with suppress(FileNotFoundError):  # The process was killed meanwhile.
-            fcntl.ioctl(self._listener.fd, _SEND, _RESPONSE.pack(self._id, 0, -error_number, flags))
+
+class PathReader:
+    """A quicker `HeldCall.string` for short paths, with one buffer. It is for one thread."""
+
+    def __init__(self) -> None:
+        self._buffer = ctypes.create_string_buffer(_SHORT_PATH_BYTES)
+        self._theirs, one = _Span(0, _SHORT_PATH_BYTES), ctypes.c_ulong(1)
+        ours = _Span(ctypes.addressof(self._buffer), _SHORT_PATH_BYTES)
+        self._spans = (ours, one, self._theirs, one, ctypes.c_ulong(0))
+
+    def read(self, thread: int, address: int) -> bytes | None:
+        """None if it is long, or cannot be read."""
+        self._theirs[0] = address
+        size = libc.process_vm_readv(thread, *self._spans)  # It stops where the memory ends.
+        path: bytes = self._buffer.value
+        return path if len(path) < size else None

@@ -52,19 +52,18 @@ def _receive(supervisor: socket.socket, proc: str) -> None:
         if (notice := listener.receive()) is None:
             if listener.is_unused():
                 return
-        elif _is_harmless(call := listener.call_in(notice), check):
-            call.let_through()
+            continue
+        call_id, thread, name, arguments = listener.fields_of(notice)
+        if (name in FILE_CALLS and check.passes(thread, name, arguments)) or _is_harmless(listener.call_in(notice)):
+            listener.answer(call_id)
         else:
             supervisor.send(notice)
 
 
-def _is_harmless(call: HeldCall, check: QuickCheck) -> bool:
+def _is_harmless(call: HeldCall) -> bool:
     try:
-        if call.name not in FILE_CALLS:
-            return call.name == "sendto" and stays_inside(call)
-        for change in changes_in(call):
-            if not check.passes(call.thread, change):
-                return False
+        if call.name == "openat2":  # The filter cannot see whether it only reads.
+            return not any(changes_in(call))
+        return call.name == "sendto" and stays_inside(call)
     except OSError:
-        pass  # Its arguments cannot be read, and the kernel will tell it so.
-    return True
+        return True  # Its arguments cannot be read, and the kernel will tell it so.

@@ -4,24 +4,24 @@ This only observes. Each call goes on whatever is found here, and the run's moun
 """
 
 import ctypes
-import errno
 import os
 import re
 import stat
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from witseal.paths import within
 from witseal.process import tripwires
 from witseal.process.file_calls import ALTERS, AT_FDCWD, FILE_CALLS, MAKES, OPENS, REMOVES, REPLACES, WRITING_FLAGS
-from witseal.process.held_calls import HeldCall
+from witseal.process.held_calls import HeldCall, PathReader
 from witseal.process.namespaces import libc
 from witseal.process.view import View, steps_to
 from witseal.runs.confining import writable_folders
 
 _AT_NOFOLLOW, _STATX_TYPE, _MOUNT_ROOT = 0x100, 1, 0x2000
+_INT_BITS = 2**32 - 1
 _ATTRIBUTES_AND_MODE = struct.Struct("=8xQ12xH")  # In a `struct statx`.
 _OWN_PROC = re.compile(r"/proc/(?:thread-)?self(?=/|$)")
 # Python tries to make these beside each module that it loads. No program loads code from a name of this form.
@@ -55,28 +55,34 @@ def changes_in(call: HeldCall) -> Iterator[Change]:
 
 
 class QuickCheck:
-    """Passes nearly all changes with two system calls. `Refused` looks closely at the rest. For one thread."""
+    """Passes nearly all changes with three system calls, and leaves the rest to `Refused`. It is for one thread.
+
+    Every write of a run waits for this, so it makes few objects.
+    """
 
     def __init__(self, proc: str) -> None:
-        self._proc = os.open(proc, os.O_PATH)
+        self._proc, self._read_path = os.open(proc, os.O_PATH), PathReader().read
         self._status = ctypes.create_string_buffer(256)
 
-    def passes(self, thread: int, change: Change) -> bool:
-        path = change.path.rstrip(b"/")
-        if path == b"/dev/null" and change.effect == OPENS:
-            return True
-        if change.path.startswith(b"/"):
-            where = b"%d/root%b" % (thread, path)
-        elif change.folder == AT_FDCWD:
-            where = b"%d/cwd/%b" % (thread, path)
-        else:
-            where = b"%d/fd/%d/%b" % (thread, change.folder, path)
-        if not os.access(where.rpartition(b"/")[0], os.W_OK, dir_fd=self._proc, effective_ids=True):
-            return False
-        if libc.statx(self._proc, where, _AT_NOFOLLOW, _STATX_TYPE, self._status):
-            return ctypes.get_errno() == errno.ENOENT
-        attributes, mode = _ATTRIBUTES_AND_MODE.unpack_from(self._status)
-        return not (attributes & _MOUNT_ROOT or (change.follows_link and stat.S_ISLNK(mode)))
+    def passes(self, thread: int, name: str, arguments: Sequence[int]) -> bool:
+        for effect, path_at, folder_at, _ in FILE_CALLS[name].operands:
+            if (path := self._read_path(thread, arguments[path_at])) is None:
+                return False
+            if path[:1] == b"/":
+                if path == b"/dev/null" and effect == OPENS:
+                    continue
+                where = b"%d/root%b" % (thread, path.rstrip(b"/"))
+            elif folder_at is None or (folder := arguments[folder_at] & _INT_BITS) == AT_FDCWD & _INT_BITS:
+                where = b"%d/cwd/%b" % (thread, path.rstrip(b"/"))
+            else:
+                where = b"%d/fd/%d/%b" % (thread, folder, path.rstrip(b"/"))
+            if not os.access(where.rpartition(b"/")[0], os.W_OK, dir_fd=self._proc, effective_ids=True):
+                return False
+            if effect != MAKES and libc.statx(self._proc, where, _AT_NOFOLLOW, _STATX_TYPE, self._status) == 0:
+                attributes, mode = _ATTRIBUTES_AND_MODE.unpack_from(self._status)
+                if attributes & _MOUNT_ROOT or (effect in (OPENS, ALTERS) and stat.S_ISLNK(mode)):
+                    return False
+        return True
 
 
 class Refused:
