@@ -1,11 +1,12 @@
-"""What `witseal run` costs in gate mode: to start, for each program, for a build, and for a download."""
+"""What `witseal run` costs in gate mode: to start, for each program, for a build, a checkout and a download."""
 
 import statistics
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
-from harness import BARE_PYTHON, WITSEAL, check, finish, run, scratch_home, take_turns
+from harness import BARE_PYTHON, WITSEAL, check, finish, make_repository, run, scratch_home, take_turns
 
 HELD = [WITSEAL, "run", "--allow-host", "localhost", "--"]
 # It times its command from inside, so that the start of the run is not counted again.
@@ -81,6 +82,13 @@ with scratch_home():
     write_c_project(8)
     ratio, detail = compare(5, "make", "--silent", "--always-make")
     check("a build of 9 C files, against bare", ratio, 1.1, detail=detail)
+
+    Path("repository").mkdir()
+    with chdir("repository"):
+        make_repository(2000)
+    # It does little else than make files, and each change to a file waits for the recorder.
+    ratio, detail = compare(7, "sh", "-c", "git -C repository checkout-index --all --prefix=../copy$(date +%s%N)/")
+    check("a checkout of 2,000 small files, against bare", ratio, 3, detail=detail)
 
     with subprocess.Popen([sys.executable, "-c", SERVER], stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout

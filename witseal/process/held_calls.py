@@ -52,7 +52,7 @@ class Listener:
 
     def answer(self, call_id: int, error_number: int = 0, flags: int = _CONTINUE) -> None:
         """By default the call goes on."""
-        try:  # noqa: SIM105 - `suppress` would slow down every write of a run.
+        try:  # `suppress` would slow down every write of a run.
             fcntl.ioctl(self.fd, _SEND, _RESPONSE.pack(call_id, 0, -error_number, flags))
         except FileNotFoundError:
             pass  # The process was killed meanwhile.
