@@ -2,7 +2,6 @@
 
 import os
 import select
-import sys
 import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from witseal.cli.common import settings_of
 from witseal.cli.from_environment import UrlEnv, endpoint_options
+from witseal.cli.interaction import has_browser
 from witseal.cli.stderr import complain
 from witseal.errors import InputError
 from witseal.mcp.sign_in import host_of
@@ -79,7 +79,7 @@ def login(
 
     from witseal.mcp.sign_in.login import Terminal, log_in
 
-    opens = not no_browser and _has_browser(environment)
+    opens = not no_browser and has_browser(environment)
     terminal = Terminal(_tell, _open_browser if opens else lambda _: None, _next_line)
     log_in(sign_ins, url, replace(wanted, client=own or wanted.client), terminal)
     print(printable(f"signed in to {name} at {host_of(url)}"))
@@ -159,12 +159,6 @@ def _tell(text: str) -> None:
     complain(said)
     if address:
         print(printable(address), flush=True)
-
-
-def _has_browser(environment: Mapping[str, str]) -> bool:
-    """Without a desktop, `webbrowser` would start a text browser in this very terminal."""
-    is_at_a_mac = sys.platform == "darwin" and "SSH_CONNECTION" not in environment
-    return is_at_a_mac or any(environment.get(each) for each in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
 
 
 def _open_browser(url: str) -> None:

@@ -11,6 +11,7 @@ import typer
 
 from witseal.audit.index import open_index
 from witseal.cli.common import settings_of
+from witseal.cli.interaction import has_browser
 from witseal.cli.progress import progress_bar
 from witseal.dashboard import guard
 from witseal.dashboard.alongside import stop_when_stdin_ends
@@ -60,12 +61,6 @@ def dashboard(
         with progress_bar("Indexing") as progress, open_index(settings, progress):
             pass  # The first time that takes a while, and a page should not have to wait for it.
         print(f"WitSeal dashboard: {link}", flush=True)
-        if open_browser and sys.stdout.isatty() and _has_a_desktop():
+        if open_browser and sys.stdout.isatty() and has_browser(os.environ):
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         web_server.serve(pages, listener)
-
-
-def _has_a_desktop() -> bool:
-    """Whether a browser may be opened. Without a desktop, a text browser would take over the terminal."""
-    is_local_mac = sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ
-    return is_local_mac or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

@@ -2,8 +2,7 @@
 
 import os
 import sys
-import termios
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, cast, get_args
 
@@ -12,6 +11,7 @@ import typer
 from witseal.audit.sources import LiveSource
 from witseal.cli.common import AsJson, one_of, print_json, settings_of
 from witseal.cli.exec_messages import DENIED
+from witseal.cli.interaction import can_ask, is_confirmed
 from witseal.cli.progress import progress_bar
 from witseal.cli.prompt import ask_on_terminal
 from witseal.cli.stderr import complain, tell
@@ -23,7 +23,6 @@ from witseal.recorder.caller import plain_caller
 from witseal.recorder.places import places_at
 from witseal.redaction import Redactor
 from witseal.risk.places import guarded
-from witseal.settings import variables
 from witseal.settings.settings import Settings
 from witseal.store.reading import view_chain
 from witseal.undoing.acting import undo_caller
@@ -185,17 +184,14 @@ def _without_changing(report: UndoReport, chooser: Chooser, settings: Settings, 
 def _unless_confirmed(report: UndoReport, settings: Settings, options: _Options) -> _Ending | None:
     if options.yes:
         return None
-    if not (os.isatty(0) and os.isatty(2)) or settings.environment.get(variables.NON_INTERACTIVE):
+    if not can_ask(settings.environment):
         return _Ending("not_confirmed", [f"{_NOTHING_CHANGED}: there is no terminal to ask on. Add --yes to do it."])
     if options.as_json or not sys.stdout.isatty():  # The person must see what they are asked about.
         tell("".join(f"{printable(line)}\n" for line in report.lines()))
     plan = report.undo.plan
     for_good = f", and lose {count(len(plan.destroyed), 'file')} for good" if plan.destroyed else ""
-    with suppress(KeyboardInterrupt, OSError, termios.error):
-        termios.tcflush(0, termios.TCIFLUSH)  # What was typed before the question is not an answer to it.
-        tell(f"Change {amount(plan.changes)}{for_good}? [y/N] ")
-        if os.read(0, 1024).strip().lower() in (b"y", b"yes"):
-            return None
+    if is_confirmed(f"Change {amount(plan.changes)}{for_good}?"):
+        return None
     return _Ending("declined", [f"{_NOTHING_CHANGED}."])
 
 

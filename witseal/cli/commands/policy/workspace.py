@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import termios
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from witseal.cli.common import settings_of
+from witseal.cli.interaction import can_ask, is_confirmed
 from witseal.cli.stderr import complain, tell
 from witseal.errors import InputError, PolicyError
 from witseal.policy.pack_changes import terms_of
@@ -19,7 +19,6 @@ from witseal.policy.workspace_packs import slow_rules
 from witseal.recorder.agent_check import require_a_person
 from witseal.recorder.caller import plain_caller
 from witseal.recorder.workspace_policy import WorkspacePolicy, policy_of, require_workspace, summary, workspace_of
-from witseal.settings import variables
 from witseal.settings.settings import Settings
 from witseal.store import packs, workspace_file, workspace_trust
 from witseal.wording import printable
@@ -194,14 +193,10 @@ def _flat(value: object) -> str:
 
 
 def _confirm(settings: Settings, review: str, question: str) -> None:
-    if not (os.isatty(0) and os.isatty(2)) or settings.environment.get(variables.NON_INTERACTIVE):
+    if not can_ask(settings.environment):
         raise InputError("nothing was trusted: there is no terminal to ask on. Add --yes to do it.")
     if not sys.stdout.isatty():  # The person must see what they are asked about.
         tell(review)
-    with suppress(KeyboardInterrupt, OSError, termios.error):
-        termios.tcflush(0, termios.TCIFLUSH)  # What was typed before the question is not an answer to it.
-        tell(f"{question} [y/N] ")
-        if os.read(0, 1024).strip().lower() in (b"y", b"yes"):
-            return
-    complain("nothing was trusted")
-    raise typer.Exit(1)
+    if not is_confirmed(question):
+        complain("nothing was trusted")
+        raise typer.Exit(1)
