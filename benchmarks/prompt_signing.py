@@ -14,7 +14,7 @@ from harness import WITSEAL, check, run
 
 from witseal.resident.client import Resident, describe_caller
 from witseal.store import segments
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.layout import DataDir
 from witseal.store.reading import view_chain
 
@@ -46,7 +46,7 @@ def seconds_until_signed() -> float:
     started = time.perf_counter()
     with view_chain(DataDir(), "default") as chain:
         size = segments.length(chain)
-    while not any(each.size == size for each in Kept(DataDir(), "default", 0).read()):
+    while not any(each.size == size for each in KeptCheckpoints(DataDir(), "default", 0).read()):
         assert time.perf_counter() - started < 120
         time.sleep(0.02)
     return time.perf_counter() - started

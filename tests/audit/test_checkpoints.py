@@ -11,7 +11,7 @@ from tests.signing import grow, ok, public_key, replace_chain, rewrite, run, ver
 from witseal.evidence.chain import ChainCheck
 from witseal.sealing import checkpoints
 from witseal.sealing.live import verify_live
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.layout import DataDir
 from witseal.store.reading import view_chain
 
@@ -124,13 +124,13 @@ class TestSigning:
         grow(earlier_events)
         ok("checkpoint")
         grow(3)
-        before = Kept(DataDir(), "default", 0).read()
+        before = KeptCheckpoints(DataDir(), "default", 0).read()
         harm(witseal)
         done = run("checkpoint")
         assert (done.code, done.out) == (1, "")
         assert why in done.err
         assert why in verdict()["reason"]
-        assert Kept(DataDir(), "default", 0).read() == before
+        assert KeptCheckpoints(DataDir(), "default", 0).read() == before
         ok("segment", "rotate")
         assert ok("checkpoint").split("\n")[0].endswith("/1")
 
@@ -145,7 +145,7 @@ class TestSigning:
         for _ in range(120):
             grow(1)
             checkpoints.sign_chain(DataDir(), "default")
-        sizes = [each.size for each in Kept(DataDir(), "default", 0).read()]
+        sizes = [each.size for each in KeptCheckpoints(DataDir(), "default", 0).read()]
         assert (sizes[0], sizes[-3:]) == (8, [126, 127, 128])
         assert len(sizes) < 25
         rewrite(witseal, 100, forget=False)

@@ -21,7 +21,7 @@ from witseal.evidence.verdict import timestamp
 from witseal.recorder import background
 from witseal.sealing import signing_job
 from witseal.store import stamps
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.layout import DataDir
 
 
@@ -182,7 +182,7 @@ def test_the_worker_stamps_and_comes_back_for_the_end_of_a_burst(tsa):
 
 
 def test_the_last_stamp_of_each_hour_is_kept_and_an_export_gets_a_bounded_share(witseal):
-    kept = Kept(DataDir(), "default", 0)
+    kept = KeptCheckpoints(DataDir(), "default", 0)
     for size in range(1, 121):  # Three in an hour.
         checkpoint = Checkpoint.signed("log", size, bytes(32), "00" * 32, lambda _: bytes(64))
         stamps.add(kept, checkpoint.with_signatures([Signature.of_time_stamp("a", b"")]), (size - 1) * 1200, "a")

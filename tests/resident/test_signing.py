@@ -6,12 +6,12 @@ from pathlib import Path
 from tests.product import wait_until
 from witseal.recorder import background
 from witseal.resident import signing
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.layout import DataDir
 
 
 def signed_sizes():
-    return [each.size for each in Kept(DataDir(), "default", 0).read()]
+    return [each.size for each in KeptCheckpoints(DataDir(), "default", 0).read()]
 
 
 def test_it_signs_after_an_action_and_when_it_stops_unless_the_worker_is_off(witseal, residents):

@@ -12,7 +12,7 @@ from tests.product import wait_until
 from tests.signing import grow, notary, ok, rewrite, run, verdict
 from witseal.errors import StorageError
 from witseal.recorder import background
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.layout import DataDir
 from witseal.worker import jobs
 
@@ -20,7 +20,7 @@ ON = {"WITSEAL_WORKER": "on", "WITSEAL_RESIDENT": "0"}  # A resident would sign 
 
 
 def signed_sizes(segment="default", generation=0):
-    return [each.size for each in Kept(DataDir(), segment, generation).read()]
+    return [each.size for each in KeptCheckpoints(DataDir(), segment, generation).read()]
 
 
 def workers(product):

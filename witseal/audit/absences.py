@@ -13,8 +13,8 @@ class _KnowsWhy(Protocol):
     def content_gaps(self) -> list[str]: ...
 
 
-def fate_of(content_hash: str, chain: Lines) -> str | None:
-    """Of an absent blob, words such as `was never pushed to the collector`. None where the chain cannot tell."""
+def why_blob_is_absent(content_hash: str, chain: Lines) -> str | None:
+    """Words such as `was never pushed to the collector`. None where the chain cannot tell."""
     return chain.why_absent(content_hash) if isinstance(chain, _KnowsWhy) else None
 
 
@@ -23,8 +23,8 @@ def content_gaps(chain: Lines) -> list[str]:
     return chain.content_gaps() if isinstance(chain, _KnowsWhy) else []
 
 
-def fate_of_content(record: Record, chain: Lines) -> str | None:
-    """As `fate_of`, for the last of an action's blobs that is absent. None also if it has them all."""
+def why_content_is_absent(record: Record, chain: Lines) -> str | None:
+    """Why the last of an action's absent blobs is absent. None if it has them all, or if the chain cannot tell."""
     hashes = reversed(record.content_hashes()) if isinstance(chain, _KnowsWhy) else ()
     absent = next((each for each in hashes if unless_changed(chain.blob)(each) is None), None)
-    return absent and fate_of(absent, chain)
+    return absent and why_blob_is_absent(absent, chain)

@@ -3,7 +3,7 @@
 Every text is recorded, so it is hostile.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, TypedDict
 
 from witseal.audit import times
@@ -218,8 +218,7 @@ class StoryTeller:
     def _action(self, step: Step, outer: Step | None) -> ActionFacts:
         last = step.events[-1]
         result, decision = last.execution_result, last.policy_decision
-        # A result that came late lists no changes: they are with the event that closed the call as unknown.
-        watched = next((each for each in reversed(step.events) if each.effects), last)
+        watched = event_with_changes(step.events)
         call, listed = (self._content(blob)[0] for blob in (step.intent.content_blob, watched.effects_blob))
         output = self._content(result.content_blob)[0] if result and isinstance(last.intent, ShellCommand) else None
         files = listed.effects.files if listed and listed.effects else ()
@@ -278,6 +277,14 @@ def _why_no_result(last: Record) -> str | None:
     if last.action and last.action.closed_because in _WHY_CLOSED:
         return _WHY_CLOSED[last.action.closed_because]
     return {"unknown": "its end was never reported", "lost": "its runner died first"}.get(last.facets.status)
+
+
+def event_with_changes(events: Sequence[ActionEvent]) -> ActionEvent:
+    """The event of an action that lists its changes, or else its last event.
+
+    A result that came late lists no changes: they are with the event that closed the call as unknown.
+    """
+    return next((each for each in reversed(events) if each.effects), events[-1])
 
 
 def last_line(content: Content | None, *, failed: bool) -> str | None:

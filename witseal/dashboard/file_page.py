@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from witseal.audit.edits.file_edits import real_text
-from witseal.audit.edits.saved import Saved
+from witseal.audit.edits.saved import SavedVersions
 from witseal.audit.index import Index
 from witseal.audit.narrative.files import ChangeTeller, undoers_after
 from witseal.audit.narrative.reading import Reader
@@ -35,7 +35,7 @@ def file_history(visit: Visit, index: Index) -> Response:
     typed, reader = visit.given("path") and check_length("path", visit.given("path")), visit.reader(index)
     if "\0" in typed:
         raise InputError("the path holds a NUL")
-    history = History(index, reader.saved or Saved(None, {}), reader.blob)
+    history = History(index, reader.saved or SavedVersions(None, {}), reader.blob)
     if not typed.startswith("/"):
         paths = _paths_named(visit, history, typed.strip()) if typed.strip() else []
         if len(paths) == 1:

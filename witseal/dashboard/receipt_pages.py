@@ -5,7 +5,7 @@ import json
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from witseal.audit.absences import fate_of_content
+from witseal.audit.absences import why_content_is_absent
 from witseal.audit.index import Index
 from witseal.audit.narrative.files import ChangeTeller, undoers_after
 from witseal.audit.narrative.rows import row_of
@@ -48,7 +48,7 @@ def receipt(visit: Visit, index: Index) -> Response:
         fields=fields,
         contents=contents,
         texts=texts_in(contents),
-        fate=fate_of_content(record, index.chain),
+        fate=why_content_is_absent(record, index.chain),
         content_problem=problem and str(problem),
         is_content_changed=problem is not None and not isinstance(problem, MalformedError),
         other_fields={name: value for name, value in fields.items() if name not in _ENVELOPE},

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from witseal.audit import times
-from witseal.audit.edits.saved import Saved
+from witseal.audit.edits.saved import SavedVersions
 from witseal.audit.filters import Filters, parse_filters
 from witseal.audit.index import Index
 from witseal.audit.narrative.reading import Reader, command_start
@@ -80,7 +80,7 @@ class Visit:
     def reader(self, index: Index) -> Reader:
         if self._reader is None:
             settings = self.chain.settings
-            saved = Saved(settings.data_dir, settings.environment) if settings else None
+            saved = SavedVersions(settings.data_dir, settings.environment) if settings else None
             states = {request.request_id: request.state for request in self.requests}
             self._reader = Reader(index, self.witseal, saved, is_whole=False, request_states=states)
         return self._reader

@@ -23,7 +23,7 @@ from witseal.sealing.checkpoints import Signed, sign_chain
 from witseal.sealing.proofs import with_sound_tree
 from witseal.sealing.segment_verdict import verify_segment
 from witseal.store import keys, notaries, segments
-from witseal.store.checkpoints import Kept, signing_lock
+from witseal.store.checkpoints import KeptCheckpoints, signing_lock
 from witseal.store.layout import CLOSED_MARK, IMPORTED_SEGMENT, DataDir, is_segment_name
 from witseal.store.reading import Progress, view_chain
 
@@ -237,7 +237,7 @@ class Pusher:
         with view_chain(self._data_dir, name) as chain:
             if not (segments.length(chain) == known.size == known.notary_size and known.key == key):
                 return False
-            kept = Kept(self._data_dir, name, segments.generation(chain)).read()
+            kept = KeptCheckpoints(self._data_dir, name, segments.generation(chain)).read()
         return bool(kept) and encode(kept[-1].root) == known.root
 
     def _send(self, signed: Signed, batch: Batch) -> Accepted:

@@ -1,11 +1,11 @@
-"""The one way onto the chain. It returns values and never prints. Start at `recorder`.
+"""Judge actions and record them on the chain. This package returns values and never prints. Start at `recorder`.
 
-who asks    caller
-describe    actions, places; then describing classifies and redacts
-decide      judging, with rule_memory, holds (kills and breakers) and confinement
-approve     approval, with questions, grants (requests), standing (grants that last) and notifying
-answer      answering is for the person, and agent_check keeps an agent from it
-route       routes, hooked and announced tie a call to its earlier events
-act         commands and file_writes, for callers that run the action themselves
-record      recording, withholding and effects; then background starts the worker
+- `caller` says who asks, and `actions` and `places` describe what is asked for.
+- `describing` classifies and redacts an action.
+- `judging` decides on it, with `rule_memory`, `holds` (kills and breakers) and `confinement`.
+- `approval` seeks an approval, with `questions`, `grants` (requests), `standing` (grants that last) and `notifying`.
+- `answering` lets a person answer a request, and `agent_check` keeps an agent from doing so.
+- `routes`, `hooked` and `announced` tie a call to its earlier events.
+- `commands` and `file_writes` carry out an action for callers that run it themselves.
+- `recording`, `withholding` and `effects` prepare the outcome, and `background` starts the worker.
 """

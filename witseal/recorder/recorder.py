@@ -185,7 +185,7 @@ class Recorder:
         background.start_if_due(self.data_dir, caller.environment)
         return outcome
 
-    def first_half(self, caller: Caller, call: HookedCall) -> ActionEvent | None:
+    def intent_of(self, caller: Caller, call: HookedCall) -> ActionEvent | None:
         """The intent of a call that a client reports on, even if a server of ours or a second hook has closed it."""
         with self._open_chain(caller) as chain:
             return call.judged_intent(chain)

@@ -19,7 +19,7 @@ from witseal.recorder.describing import Description
 from witseal.recorder.places import find_workspace, resolve
 from witseal.store import workspace_file, workspace_trust
 from witseal.store.layout import DataDir
-from witseal.store.workspace_trust import NOTHING_KNOWN, Known, pack_of
+from witseal.store.workspace_trust import NOTHING_KNOWN, KnownPack, pack_of
 from witseal.wording import command_line
 
 _MAX_CHANGES_TOLD = 5
@@ -30,7 +30,7 @@ class WorkspacePolicy(msgspec.Struct, frozen=True):
     workspace: str
     pack: Pack | None  # As the file is now. None if it is missing or broken.
     trusted: Pack | None  # The content that a person trusted, whatever the file holds now.
-    known: Known
+    known: KnownPack
     error: str | None
 
     @property

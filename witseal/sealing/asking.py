@@ -10,7 +10,7 @@ from witseal.evidence.trust import NamedCheckpoint, Trust
 from witseal.evidence.verdict import Verdict, timestamp
 from witseal.settings.settings import Settings
 from witseal.store import notaries, segments
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.clock import now
 from witseal.store.keys import read_identity
 from witseal.store.layout import CLOSED_MARK
@@ -40,7 +40,7 @@ def ask_notaries(settings: Settings) -> tuple[list[Answer], Trust]:
         if not kept:
             return [], Trust()
         generation, length = segments.generation(chain), segments.length(chain)
-        held = Kept(chain.data_dir, chain.segment, generation).read()
+        held = KeptCheckpoints(chain.data_dir, chain.segment, generation).read()
     segment = settings.segment.partition(CLOSED_MARK)[0]
     origin = Origin.of(identity.first_key, segment, generation) if identity else None
     # A copy from before a rotation shows only in the chain that followed it.

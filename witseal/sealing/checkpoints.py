@@ -16,7 +16,7 @@ from witseal.evidence.typed.events import RotationEvent, V01ActionEvent
 from witseal.evidence.verdict import Verdict
 from witseal.sealing.live import finish_events, kept_checkpoints, read_events, require_events, verify_live
 from witseal.store import keys, proving, segments
-from witseal.store.checkpoints import Kept, signing_lock
+from witseal.store.checkpoints import KeptCheckpoints, signing_lock
 from witseal.store.keys import Signer
 from witseal.store.layout import CLOSED_MARK, DataDir
 from witseal.store.reading import ChainView, Progress, view_chain
@@ -29,7 +29,7 @@ REREAD_EVENTS = 256
 @dataclass(frozen=True)
 class Signed:
     checkpoint: Checkpoint
-    kept: Kept
+    kept: KeptCheckpoints
     signer: Signer
 
 
@@ -61,7 +61,7 @@ def sign_chain(data_dir: DataDir, segment: str, *, full: bool = False, progress:
 def _sign(chain: ChainView, signer: Signer, full: bool, progress: Progress | None) -> Signed:
     identity, generation = signer.identity, segments.generation(chain)
     origin = str(Origin.of(identity.first_key, chain.segment.partition(CLOSED_MARK)[0], generation))
-    kept, earlier = Kept(chain.data_dir, chain.segment, generation), kept_checkpoints(chain, generation)
+    kept, earlier = KeptCheckpoints(chain.data_dir, chain.segment, generation), kept_checkpoints(chain, generation)
     if earlier and (earlier[-1].checkpoint.origin != origin or not earlier[-1].checkpoint.signers(identity.keys())):
         raise EvidenceError("the last checkpoint of this segment is of another chain, or by another key")
 
@@ -81,7 +81,7 @@ def _sign(chain: ChainView, signer: Signer, full: bool, progress: Progress | Non
     return Signed(kept.add(Checkpoint.signed(origin, size, root, identity.key, signer.sign)), kept, signer)
 
 
-def _resume(kept: Kept, last: Checkpoint) -> merkle.Tree:
+def _resume(kept: KeptCheckpoints, last: Checkpoint) -> merkle.Tree:
     """The tree of the events that need not be read again: none of them, if the stored tree is damaged."""
     start = max(last.size - REREAD_EVENTS, 0)
     try:

@@ -17,7 +17,7 @@ from witseal.sealing.live import require_events, verify_live
 from witseal.sealing.packaging import PackageWriter
 from witseal.sealing.proofs import with_sound_tree, worth_showing
 from witseal.store import keys, objects, segments
-from witseal.store.checkpoints import Kept, last_of_each_signer
+from witseal.store.checkpoints import KeptCheckpoints, last_of_each_signer
 from witseal.store.clock import now
 from witseal.store.reading import ChainView, Progress
 
@@ -52,7 +52,7 @@ def plan_export(chain: ChainView, start: int, end: int | None, progress: Progres
         raise InputError(f"the range starts at {start}, but the chain ends at sequence {last}")
     signed_at = now()  # Before the checkpoint, so that a notary never has a larger one from before this time.
     signed = sign_chain(chain.data_dir, chain.segment, progress=progress)
-    if signed.kept.path != Kept(chain.data_dir, chain.segment, segments.generation(chain)).path:
+    if signed.kept.path != KeptCheckpoints(chain.data_dir, chain.segment, segments.generation(chain)).path:
         raise StorageError("the segment was rotated during the export: run it again")
     return ExportPlan(range(start, min(last, last if end is None else end) + 1), signed, None, signed_at)
 
@@ -78,7 +78,7 @@ class Export(PackageWriter):
     def _place_before_damage(self) -> dict[str, Any]:
         """Nothing new is signed of a damaged chain, so only checkpoints that end within its sound part are shown."""
         chain, end = self._chain, self.sequences.stop
-        kept = Kept(chain.data_dir, chain.segment, segments.generation(chain)).read()
+        kept = KeptCheckpoints(chain.data_dir, chain.segment, segments.generation(chain)).read()
         hashes = (bytes.fromhex(parse_event(line).event_hash) for line in self._lines(range(end), None))
         shown = last_of_each_signer(each for each in kept if each.size <= end)
         return self._place_among(hashes, list(dict.fromkeys(shown)))

@@ -25,7 +25,7 @@ from witseal.plurals import count
 from witseal.sealing.blocks import add_chain_file
 from witseal.store import authorities, notaries, objects, segments, stamps
 from witseal.store.chain import parse_link
-from witseal.store.checkpoints import Kept, last_signed_generation
+from witseal.store.checkpoints import KeptCheckpoints, last_signed_generation
 from witseal.store.keys import read_identity
 from witseal.store.layout import CLOSED_MARK, IMPORTED_SEGMENT
 from witseal.store.reading import ChainView, Progress, view_chain
@@ -41,7 +41,7 @@ def require_events(chain: ChainView) -> None:
 
 
 def _was_signed(chain: ChainView) -> bool:
-    return os.path.exists(Kept(chain.data_dir, chain.segment, segments.generation(chain)).path)
+    return os.path.exists(KeptCheckpoints(chain.data_dir, chain.segment, segments.generation(chain)).path)
 
 
 def verify_live(
@@ -93,10 +93,10 @@ def finish_events(chain: ChainView, check: ChainCheck, verdict: Verdict) -> None
 
 def kept_checkpoints(chain: ChainView, generation: int) -> list[NamedCheckpoint]:
     """The chain's own checkpoints, and the last of any later chain that should be in its place."""
-    found = Kept(chain.data_dir, chain.segment, generation).read()
+    found = KeptCheckpoints(chain.data_dir, chain.segment, generation).read()
     latest = last_signed_generation(chain.data_dir, chain.segment)
     if latest > generation and CLOSED_MARK not in chain.segment:
-        found += Kept(chain.data_dir, chain.segment, latest).read()[-1:]
+        found += KeptCheckpoints(chain.data_dir, chain.segment, latest).read()[-1:]
     return [NamedCheckpoint(each, "a checkpoint kept beside it") for each in found]
 
 
@@ -107,7 +107,9 @@ class _Vouchers:
         self.generation, self._trust, self._is_v01 = segments.generation(chain), trust, chain.is_v01
         self._is_open = CLOSED_MARK not in chain.segment
         self._kept = [] if chain.is_v01 else kept_checkpoints(chain, self.generation)
-        stamped = [] if chain.is_v01 else stamps.covering(Kept(chain.data_dir, chain.segment, self.generation))
+        stamped = (
+            [] if chain.is_v01 else stamps.covering(KeptCheckpoints(chain.data_dir, chain.segment, self.generation))
+        )
         self._kept += [NamedCheckpoint(each, "a time-stamped checkpoint kept beside it") for each in stamped]
         # A copy of the directory may come without its keys, and a closed chain may be of a signer whose key was lost.
         named = [Origin.parse(each.origin).first_key for each, _ in [*self._kept, *trust.checkpoints]]

@@ -17,13 +17,13 @@ _NAMED_OBJECT = re.compile(rb'"content_(?:blob|hash)":\s*"([0-9a-f]{64})')
 
 
 @dataclass
-class Unnamed:
+class UnnamedBlobs:
     sizes: dict[str, int] = field(default_factory=dict)  # Of each blob by its hash, and of each draft by its path.
     drafts: list[str] = field(default_factory=list)  # Blobs that never got their name.
     missing_chain: str | None = None  # It may name any blob, so none is taken for unnamed.
 
 
-def unnamed_blobs(data_dir: DataDir) -> Unnamed:
+def unnamed_blobs(data_dir: DataDir) -> UnnamedBlobs:
     """Those of every segment, since nothing says whose they were. Raises StorageError.
 
     A writer holds its segment's lock from before it stores a blob until the event is written. So a blob that was
@@ -31,7 +31,7 @@ def unnamed_blobs(data_dir: DataDir) -> Unnamed:
     """
     try:
         drafts = objects.abandoned_drafts(data_dir)
-        unnamed = Unnamed({path: os.path.getsize(path) for path in drafts}, drafts)
+        unnamed = UnnamedBlobs({path: os.path.getsize(path) for path in drafts}, drafts)
         hashes, chains = objects.stored_hashes(data_dir), segment_names(data_dir)
         for name in chains:
             if CLOSED_MARK not in name and os.path.exists(data_dir.head(name)):

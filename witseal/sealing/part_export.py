@@ -20,7 +20,7 @@ from witseal.sealing.proofs import link, with_sound_tree, worth_showing
 from witseal.sealing.selection import Selection
 from witseal.settings.settings import Settings
 from witseal.store import objects, proving, segments
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.reading import Progress, view_chain
 from witseal.streaming.spool import Spool
 
@@ -47,7 +47,7 @@ def select(
         assert isinstance(index.chain, SegmentLines)
         if (
             signed.kept.path
-            != Kept(settings.data_dir, settings.segment, segments.generation(index.chain.chains.open)).path
+            != KeptCheckpoints(settings.data_dir, settings.segment, segments.generation(index.chain.chains.open)).path
         ):
             raise StorageError("the segment was rotated during the export: run it again")
         _refuse_damage(index)

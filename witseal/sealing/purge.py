@@ -15,7 +15,7 @@ from witseal.errors import EvidenceError, InputError, StorageError
 from witseal.recorded.content import FileChange
 from witseal.sealing import purged_snapshots
 from witseal.sealing.live import require_events
-from witseal.sealing.orphans import Unnamed, is_pack, unnamed_blobs
+from witseal.sealing.orphans import UnnamedBlobs, is_pack, unnamed_blobs
 from witseal.sealing.purged_snapshots import SnapshotPlan, has_snapshot
 from witseal.store import objects
 from witseal.store.layout import CLOSED_MARK, DataDir
@@ -39,7 +39,7 @@ class PurgePlan:
     unfinished: list[int] = field(default_factory=list)  # Named actions that may yet record output.
     quoting_replies: int = 0
     other_actions: int = 0  # That ran around or inside a named one, and hold a copy of its output.
-    unnamed: Unnamed = field(default_factory=Unnamed)
+    unnamed: UnnamedBlobs = field(default_factory=UnnamedBlobs)
     snapshots: SnapshotPlan = field(default_factory=SnapshotPlan)
     positions: list[int] = field(default_factory=list)  # Of the expired events, for a purge that keeps the index.
 
@@ -66,7 +66,7 @@ def plan_older_than(data_dir: DataDir, segment: str, before: int) -> PurgePlan:
 
 def plan_expired(data_dir: DataDir, segment: str, before: int, expired: Iterable[Record], *, sweeps: bool) -> PurgePlan:
     """For `retention`, which knows its events and covers every segment. It reads no chain unless it `sweeps`."""
-    unnamed = unnamed_blobs(data_dir) if sweeps else Unnamed()
+    unnamed = unnamed_blobs(data_dir) if sweeps else UnnamedBlobs()
     plan = PurgePlan(data_dir, segment, {"before": times.iso(before)}, dict(unnamed.sizes), unnamed=unnamed)
     saved = _add_all(plan, expired)
     _plan_snapshots(plan, lambda store: purged_snapshots.older_than(data_dir, store, saved, before, None))

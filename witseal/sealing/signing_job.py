@@ -7,7 +7,7 @@ from witseal.errors import EvidenceError, WitsealError
 from witseal.recorder import background
 from witseal.sealing.checkpoints import Signed, sign_chain
 from witseal.store import authorities, files, notaries, segments
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.layout import DataDir
 from witseal.store.reading import ChainView, view_chain
 
@@ -54,7 +54,7 @@ def sign_grown(data_dir: DataDir, *, for_servers: bool = False) -> tuple[dict[st
 
 def _sign_if_due(data_dir: DataDir, segment: str, for_servers: bool) -> Signed | None:
     with view_chain(data_dir, segment) as chain:
-        kept = Kept(data_dir, segment, segments.generation(chain))
+        kept = KeptCheckpoints(data_dir, segment, segments.generation(chain))
         mark = os.path.join(kept.folder, "refused")
         paused = os.path.exists(mark) and abs(time.time() - os.path.getmtime(mark)) < _PAUSE_AFTER_REFUSAL_SECONDS
         if chain.is_v01 or not chain.size or paused:

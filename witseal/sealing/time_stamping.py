@@ -14,7 +14,7 @@ from witseal.net.client import NoAnswerError
 from witseal.sealing.notary_client import unexpected
 from witseal.store import authorities, stamps
 from witseal.store.authorities import Authority, AuthorityStatus
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.layout import DataDir
 
 MAX_REPLY_BYTES = 2**14  # With one from each authority, a checkpoint is still within its limit.
@@ -22,7 +22,7 @@ MAX_REPLY_BYTES = 2**14  # With one from each authority, a checkpoint is still w
 _TAGS_TO_CERTIFICATES = ((0x30, 0), (0x30, 1), (0xA0, 0), (0x30, 0), (0xA0, 0))  # With how many such come before.
 
 
-def stamp(data_dir: DataDir, kept: Kept) -> list[AuthorityStatus]:
+def stamp(data_dir: DataDir, kept: KeptCheckpoints) -> list[AuthorityStatus]:
     """Send the chain's last checkpoint to each authority that has not stamped it, and keep the stamps."""
     wanted = authorities.configured(data_dir)
     with kept.sending_lock(), ThreadPoolExecutor() as pool:
@@ -30,7 +30,7 @@ def stamp(data_dir: DataDir, kept: Kept) -> list[AuthorityStatus]:
         return list(pool.map(lambda authority: _stamp_at(authority, kept, newest), wanted))
 
 
-def _stamp_at(authority: Authority, kept: Kept, checkpoint: Checkpoint) -> AuthorityStatus:
+def _stamp_at(authority: Authority, kept: KeptCheckpoints, checkpoint: Checkpoint) -> AuthorityStatus:
     if authorities.standing(kept, authority, checkpoint.size).events_behind:
         try:
             reply, at = _ask(authority, checkpoint.text)

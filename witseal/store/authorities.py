@@ -10,7 +10,7 @@ from witseal.errors import InputError, StorageError
 from witseal.evidence.verdict import timestamp
 from witseal.plurals import count
 from witseal.store import files, segments, stamps
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.layout import DataDir
 from witseal.store.locks import held
 from witseal.store.reading import ChainView
@@ -67,15 +67,15 @@ def set_authority(data_dir: DataDir, url: str, roots: list[bytes]) -> bool:
     return len(others) < len(before)
 
 
-def _problem_path(kept: Kept, authority: Authority) -> str:
+def _problem_path(kept: KeptCheckpoints, authority: Authority) -> str:
     return os.path.join(kept.folder, f"authority-{authority.name}.problem")
 
 
-def note_try(kept: Kept, authority: Authority, problem: str | None) -> None:
+def note_try(kept: KeptCheckpoints, authority: Authority, problem: str | None) -> None:
     files.write_whole(_problem_path(kept, authority), (problem or "").encode(errors="replace"), durable=False)
 
 
-def standing(kept: Kept, authority: Authority, events: int) -> AuthorityStatus:
+def standing(kept: KeptCheckpoints, authority: Authority, events: int) -> AuthorityStatus:
     problem = files.read_if_present(_problem_path(kept, authority))
     found = AuthorityStatus(authority.url, events, problem=problem.decode(errors="replace") if problem else None)
     for last in stamps.listed(kept).get(authority.name, [])[-1:]:
@@ -86,5 +86,5 @@ def standing(kept: Kept, authority: Authority, events: int) -> AuthorityStatus:
 
 def standings(chain: ChainView) -> list[AuthorityStatus]:
     """From what is kept here: no authority is asked, and the chain is not verified."""
-    kept = Kept(chain.data_dir, chain.segment, segments.generation(chain))
+    kept = KeptCheckpoints(chain.data_dir, chain.segment, segments.generation(chain))
     return [standing(kept, authority, segments.length(chain)) for authority in configured(chain.data_dir)]

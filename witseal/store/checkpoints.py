@@ -27,7 +27,7 @@ def signing_lock(data_dir: DataDir, segment: str) -> AbstractContextManager[None
     return held(os.path.join(_segment_folder(data_dir, segment), "lock"), "write a checkpoint")
 
 
-class Kept:
+class KeptCheckpoints:
     def __init__(self, data_dir: DataDir, segment: str, generation: int) -> None:
         self.folder = os.path.join(_segment_folder(data_dir, segment), str(generation))
         self.tree = StoredTree(self.folder)

@@ -15,7 +15,7 @@ from witseal.evidence.keys import Key, parse_notary_key
 from witseal.evidence.verdict import timestamp
 from witseal.plurals import count
 from witseal.store import files, segments
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.layout import DataDir
 from witseal.store.locks import held
 from witseal.store.reading import ChainView
@@ -80,18 +80,23 @@ def last_cosigned(checkpoints: Sequence[Checkpoint], key: Key) -> Checkpoint | N
     return next((each for each in reversed(checkpoints) if each.cosigned_at(key) is not None), None)
 
 
-def _problem_path(kept: Kept, notary: ConfiguredNotary) -> str:
+def _problem_path(kept: KeptCheckpoints, notary: ConfiguredNotary) -> str:
     return os.path.join(kept.folder, f"notary-{sha256(repr(tuple(notary)).encode()).hexdigest()[:16]}.json")
 
 
 def note_try(
-    kept: Kept, notary: ConfiguredNotary, problem: str | None, *, refused: bool = False, register: str | None = None
+    kept: KeptCheckpoints,
+    notary: ConfiguredNotary,
+    problem: str | None,
+    *,
+    refused: bool = False,
+    register: str | None = None,
 ) -> None:
     noted = [problem, refused, *([register] if register else [])]
     files.write_whole(_problem_path(kept, notary), json.dumps(noted).encode(), durable=False)
 
 
-def standing(kept: Kept, notary: ConfiguredNotary, events: int) -> NotaryStatus:
+def standing(kept: KeptCheckpoints, notary: ConfiguredNotary, events: int) -> NotaryStatus:
     found = NotaryStatus(*notary, events)
     if last := last_cosigned(kept.read(), notary.key):
         found.cosigned_to_sequence, found.events_behind = last.size - 1, max(events - last.size, 0)
@@ -106,5 +111,5 @@ def standing(kept: Kept, notary: ConfiguredNotary, events: int) -> NotaryStatus:
 
 def standings(chain: ChainView) -> list[NotaryStatus]:
     """From what is kept here: no notary is asked, and the chain is not verified."""
-    kept = Kept(chain.data_dir, chain.segment, segments.generation(chain))
+    kept = KeptCheckpoints(chain.data_dir, chain.segment, segments.generation(chain))
     return [standing(kept, notary, segments.length(chain)) for notary in configured(chain.data_dir)]

@@ -99,16 +99,16 @@ class SignIns:
                 self._file.write(after)
 
 
-class Listed(NamedTuple):
+class ListedSignIn(NamedTuple):
     name: str
     url: str
     sign_in: SignIn
 
 
-def all_sign_ins(data_dir: DataDir) -> list[Listed]:
+def all_sign_ins(data_dir: DataDir) -> list[ListedSignIn]:
     """Raises StorageError or OSError."""
     names = (each.removesuffix(".json") for each in files.names_in(_folder(data_dir)) if each.endswith(".json"))
-    return [Listed(name, *each) for name in names for each in SignIns(data_dir, name).read().items()]
+    return [ListedSignIn(name, *each) for name in names for each in SignIns(data_dir, name).read().items()]
 
 
 def _folder(data_dir: DataDir) -> str:

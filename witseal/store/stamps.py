@@ -14,7 +14,7 @@ from typing import NamedTuple
 from witseal.errors import EvidenceError
 from witseal.evidence.checkpoint import Checkpoint, parse_saved_checkpoints
 from witseal.store import files
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 
 MOST_SHOWN = 32  # Of each authority, in one export or verification. A stamp has a few kilobytes.
 _HOUR_SECONDS = 3600
@@ -26,7 +26,7 @@ class Stamped(NamedTuple):
     authority: str
 
 
-def listed(kept: Kept) -> dict[str, list[Stamped]]:
+def listed(kept: KeptCheckpoints) -> dict[str, list[Stamped]]:
     """By authority, smallest first. Raises StorageError."""
     try:
         names = files.names_in(os.path.join(kept.folder, "stamped"))
@@ -38,7 +38,7 @@ def listed(kept: Kept) -> dict[str, list[Stamped]]:
     return {authority: sorted(each) for authority, each in found.items()}
 
 
-def add(kept: Kept, checkpoint: Checkpoint, at: int, authority: str) -> None:
+def add(kept: KeptCheckpoints, checkpoint: Checkpoint, at: int, authority: str) -> None:
     """Only the holder of the sending lock may. Raises StorageError."""
     before = listed(kept).get(authority, [])
     path = _path(kept, Stamped(checkpoint.size, at, authority))
@@ -51,7 +51,7 @@ def add(kept: Kept, checkpoint: Checkpoint, at: int, authority: str) -> None:
                 os.unlink(_path(kept, older))
 
 
-def covering(kept: Kept, sequences: range = range(2**62)) -> list[Checkpoint]:
+def covering(kept: KeptCheckpoints, sequences: range = range(2**62)) -> list[Checkpoint]:
     """Of each authority, the first that covers the first event, the first that covers the last, and some between.
 
     No signature is checked. Raises EvidenceError or StorageError.
@@ -65,7 +65,7 @@ def covering(kept: Kept, sequences: range = range(2**62)) -> list[Checkpoint]:
     return found
 
 
-def with_stamps(kept: Kept, checkpoint: Checkpoint) -> Checkpoint:
+def with_stamps(kept: KeptCheckpoints, checkpoint: Checkpoint) -> Checkpoint:
     same = (
         each for each in covering(kept, range(checkpoint.size - 1, checkpoint.size)) if each.text == checkpoint.text
     )
@@ -74,7 +74,7 @@ def with_stamps(kept: Kept, checkpoint: Checkpoint) -> Checkpoint:
     return checkpoint
 
 
-def _path(kept: Kept, stamped: Stamped) -> str:
+def _path(kept: KeptCheckpoints, stamped: Stamped) -> str:
     return os.path.join(kept.folder, "stamped", "-".join(map(str, stamped)))
 
 

@@ -20,7 +20,7 @@ _FOLDER = "waiting-replies"
 _GIVE_UP_SECONDS = 24 * 3600
 
 
-class Claimed(msgspec.Struct, frozen=True):
+class LockedReply(msgspec.Struct, frozen=True):
     """A waiting reply whose lock this process holds, until it leaves the `with`."""
 
     path: str
@@ -38,7 +38,7 @@ class Claimed(msgspec.Struct, frozen=True):
         os.close(self.fd)
 
 
-def add(data_dir: DataDir, segment: str, content: bytes) -> Claimed:
+def add(data_dir: DataDir, segment: str, content: bytes) -> LockedReply:
     """Raises StorageError."""
     path = data_dir.path(_FOLDER, segment, new_id("reply"))
     try:
@@ -52,10 +52,10 @@ def add(data_dir: DataDir, segment: str, content: bytes) -> Claimed:
             raise
     except OSError as error:
         raise files.storage_error("keep the reply", error) from None
-    return Claimed(path, fd, content)
+    return LockedReply(path, fd, content)
 
 
-def claim_abandoned(data_dir: DataDir, segment: str) -> list[Claimed]:
+def claim_abandoned(data_dir: DataDir, segment: str) -> list[LockedReply]:
     """Oldest first. One that could not be checked for a day is dropped."""
     claimed = []
     for path, fd in _opened(data_dir, segment):
@@ -64,7 +64,7 @@ def claim_abandoned(data_dir: DataDir, segment: str) -> list[Claimed]:
         if is_ours and time.time() - found.st_mtime > _GIVE_UP_SECONDS:
             os.unlink(path)
         elif is_ours and found.st_size:
-            claimed.append(Claimed(path, os.dup(fd), os.pread(fd, found.st_size, 0)))
+            claimed.append(LockedReply(path, os.dup(fd), os.pread(fd, found.st_size, 0)))
     return claimed
 
 

@@ -20,7 +20,7 @@ from witseal.store.layout import DataDir
 from witseal.store.watched import WatchedFile
 
 
-class Known(msgspec.Struct, frozen=True):
+class KnownPack(msgspec.Struct, frozen=True):
     """Each content is a pack's JSON as text, or None for no file."""
 
     workspace: str = ""  # For whoever reads the file.
@@ -31,7 +31,7 @@ class Known(msgspec.Struct, frozen=True):
     is_told: bool = True  # Whether the user has been shown the step from `earlier` to `seen`.
 
 
-NOTHING_KNOWN = Known()
+NOTHING_KNOWN = KnownPack()
 
 
 @lru_cache(maxsize=32)
@@ -44,11 +44,11 @@ def pack_of(text: str | None) -> Pack | None:
     return None if text is None else parse_pack(text.encode(), "the kept copy of a workspace's policy")[0]
 
 
-def known(data_dir: DataDir, workspace: str) -> Known:
+def known(data_dir: DataDir, workspace: str) -> KnownPack:
     return _watched(data_dir.root, workspace).read()
 
 
-def trusted_for(data_dir: DataDir, workspace: str, own: Known | None = None) -> Pack | None:
+def trusted_for(data_dir: DataDir, workspace: str, own: KnownPack | None = None) -> Pack | None:
     """The content that a person trusted there or, for a linked worktree, in its main checkout."""
     own = own or known(data_dir, workspace)
     if own.trusted is None and not own.has_none and (main := workspace_file.main_worktree(workspace)):
@@ -56,7 +56,9 @@ def trusted_for(data_dir: DataDir, workspace: str, own: Known | None = None) -> 
     return pack_of(own.trusted)
 
 
-def _update(data_dir: DataDir, workspace: str, change: Callable[[Known], Known], *, anew: bool = False) -> Known:
+def _update(
+    data_dir: DataDir, workspace: str, change: Callable[[KnownPack], KnownPack], *, anew: bool = False
+) -> KnownPack:
     """Returns what was known before. With `anew`, a damaged file is replaced."""
     path = _path(data_dir.root, workspace)
     try:
@@ -82,11 +84,11 @@ def _update(data_dir: DataDir, workspace: str, change: Callable[[Known], Known],
 def settle(data_dir: DataDir, workspace: str, pack: Pack | None, *, trusts: bool) -> None:
     """A person has seen that the workspace holds this pack, or none, and trusts it or not."""
     text = text_of(pack) if pack else None
-    _update(data_dir, workspace, lambda _: Known(trusted=text if trusts else None, seen=text), anew=True)
+    _update(data_dir, workspace, lambda _: KnownPack(trusted=text if trusts else None, seen=text), anew=True)
 
 
 def accept_removal(data_dir: DataDir, workspace: str) -> None:
-    _update(data_dir, workspace, lambda _: Known(has_none=True), anew=True)
+    _update(data_dir, workspace, lambda _: KnownPack(has_none=True), anew=True)
 
 
 def withdraw(data_dir: DataDir, workspace: str) -> bool:
@@ -96,18 +98,18 @@ def withdraw(data_dir: DataDir, workspace: str) -> bool:
 
 def note_own_change(data_dir: DataDir, workspace: str, pack: Pack) -> None:
     """The user wrote this content through WitSeal, so it is no news to them."""
-    _update(data_dir, workspace, lambda was: Known(trusted=was.trusted, seen=text_of(pack)))
+    _update(data_dir, workspace, lambda was: KnownPack(trusted=was.trusted, seen=text_of(pack)))
 
 
 def note_seen(data_dir: DataDir, workspace: str, pack: Pack | None) -> None:
     """An action met this content, or found the file gone."""
 
-    def having_seen(was: Known) -> Known:
+    def having_seen(was: KnownPack) -> KnownPack:
         if (text := text_of(pack) if pack else None) == was.seen:
             return was
         # Changes that nobody was told of add up, so that a second one does not hide the first.
         earlier = was.seen if was.is_told or was.earlier is None else was.earlier
-        return Known(trusted=was.trusted, seen=text, earlier=earlier, is_told=False)
+        return KnownPack(trusted=was.trusted, seen=text, earlier=earlier, is_told=False)
 
     _update(data_dir, workspace, having_seen)
 
@@ -122,12 +124,12 @@ def _path(root: str, workspace: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _watched(root: str, workspace: str) -> WatchedFile[Known]:
+def _watched(root: str, workspace: str) -> WatchedFile[KnownPack]:
     path = _path(root, workspace)
 
-    def parse(raw: bytes | None) -> Known:
+    def parse(raw: bytes | None) -> KnownPack:
         try:
-            found = NOTHING_KNOWN if raw is None else msgspec.convert({**json.loads(raw), "workspace": ""}, Known)
+            found = NOTHING_KNOWN if raw is None else msgspec.convert({**json.loads(raw), "workspace": ""}, KnownPack)
             for text in (found.trusted, found.seen, found.earlier):
                 pack_of(text)
         except (ValueError, TypeError, RecursionError, PolicyError):

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from witseal.audit.changes import WatchedAction, enclosing_actions
 from witseal.audit.edits.hunks import Hunk, parse_hunks
-from witseal.audit.edits.saved import Saved
+from witseal.audit.edits.saved import SavedVersions
 from witseal.evidence.canonical import unescape_bytes
 from witseal.evidence.typed.actions import FileWrite
 from witseal.paths import within
@@ -69,7 +69,7 @@ class FileEdit:
     action: WatchedAction
     listed: FileChange
     path: str  # Absolute.
-    saved: Saved = field(repr=False)
+    saved: SavedVersions = field(repr=False)
     is_withheld_elsewhere: bool = False  # By another action that lists the same change.
 
     @cached_property
@@ -131,13 +131,13 @@ def _parsed(diff: str) -> list[Hunk] | str:
     return UNREADABLE if (hunks := parse_hunks(diff)) is None else hunks
 
 
-def edits_of(action: WatchedAction, saved: Saved) -> list[FileEdit]:
+def edits_of(action: WatchedAction, saved: SavedVersions) -> list[FileEdit]:
     """None at all if its list was purged."""
     files = action.effects.files if action.effects else ()
     return [FileEdit(action, each, listed_path(action, each.path), saved) for each in files]
 
 
-def unlisted_edits(action: WatchedAction, saved: Saved) -> list[FileEdit]:
+def unlisted_edits(action: WatchedAction, saved: SavedVersions) -> list[FileEdit]:
     """Those past the limit of its list, from its snapshot. Nothing has judged whether they may be shown."""
     if action.effects is None or len(action.effects.files) >= action.counts.files:
         return []
@@ -164,7 +164,7 @@ def ran_together(one: WatchedAction, other: WatchedAction) -> bool:
     )
 
 
-def edits_by_path(actions: Sequence[WatchedAction], saved: Saved) -> dict[str, list[FileEdit]]:
+def edits_by_path(actions: Sequence[WatchedAction], saved: SavedVersions) -> dict[str, list[FileEdit]]:
     """In the order of the actions. A change that two of them list, because they ran together, is there once."""
     enclosing, found = enclosing_actions(actions), defaultdict[str, list[FileEdit]](list)
     withheld_inside = set()

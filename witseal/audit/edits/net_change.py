@@ -8,7 +8,7 @@ from witseal.audit.changes import WatchedAction, place_in_record
 from witseal.audit.edits.file_edits import FileEdit, Version, are_same, edits_by_path
 from witseal.audit.edits.hunks import Hunk, JoinedHunks, hunks_between
 from witseal.audit.edits.moves import moves_among, whole_text
-from witseal.audit.edits.saved import Saved
+from witseal.audit.edits.saved import SavedVersions
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class FileDiff:
         return sum(each == mark for hunk in self.hunks or () for each, _ in hunk.rows)
 
 
-def net_change(actions: Sequence[WatchedAction], saved: Saved) -> list[FileDiff]:
+def net_change(actions: Sequence[WatchedAction], saved: SavedVersions) -> list[FileDiff]:
     """By path. A file has several where something else changed it in between, or where a diff is not shown."""
     diffs = [diff for edits in edits_by_path(actions, saved).values() for diff in _joined(edits)]
     times = Counter(diff.path for diff in diffs)

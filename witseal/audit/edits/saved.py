@@ -23,7 +23,7 @@ MAX_READ_BYTES = 2**24
 _MAX_SECRETS_FILE_BYTES = 2**16
 
 
-class Saved:
+class SavedVersions:
     """With no `data_dir`, as for an export, nothing is saved. What cannot be read is named in `failures`."""
 
     def __init__(self, data_dir: DataDir | None, environment: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ from witseal.audit.changes import Choice, WatchedAction
 from witseal.audit.edits.file_edits import real_text
 from witseal.audit.edits.net_change import FileDiff, net_change
 from witseal.audit.edits.remarks import remarks_on, shown_path, why_no_diff
-from witseal.audit.edits.saved import Saved
+from witseal.audit.edits.saved import SavedVersions
 from witseal.audit.filters import Filters
 from witseal.audit.narrative.reading import Reader
 from witseal.audit.records import Record
@@ -60,7 +60,7 @@ class ChangeTeller:
     def __init__(self, reader: Reader, undoers: dict[tuple[str, str], str] | None = None) -> None:
         """`undoers` is what `undoers_after` gives, where the index holds every event."""
         self._reader, self._undoers = reader, undoers or {}
-        self._saved = reader.saved or Saved(None, {})
+        self._saved = reader.saved or SavedVersions(None, {})
         self._records: dict[WatchedAction, Record] = {}
 
     def changes(self, steps: Sequence[Step], together: Sequence[str] = (), only: Sequence[str] = ()) -> Changes:
@@ -71,7 +71,7 @@ class ChangeTeller:
         records = sorted((each for step in steps for each in step.records), key=lambda each: each.position)
         watched = [self._watched(each) for each in records if each.action and each.action.effects]
         altered = [each for each in watched if not each.effects and each.event.effects_blob in reader.changed]
-        absent = {each: fate for each in watched if each not in altered and (fate := self._fate_of_list(each))}
+        absent = {each: why for each in watched if each not in altered and (why := self._why_list_is_absent(each))}
         listed = [each for each in watched if each not in altered and each not in absent]
         actions = [each for each in listed if each.changed_anything]
         unchanged = [each for each in listed if not each.changed_anything]
@@ -83,7 +83,7 @@ class ChangeTeller:
         is_one = len(steps) == 1 and not actions and not unchanged
         notes = [] if only else remarks_on(Choice("", actions, unchanged, [] if is_one else unwatched), explained, base)
         notes += [f"action {each.reference}: its list of changes does not match its hash" for each in altered]
-        notes += [f"action {each.reference}: its list of changes {fate}" for each, fate in absent.items()]
+        notes += [f"action {each.reference}: its list of changes {why}" for each, why in absent.items()]
         diffs = [each for each in diffs if not each.is_nothing]
         told = Changes(self._files(diffs, base, together), len({each.path for each in diffs}), notes)
         if together and any(each.undo for each in told.files) and not only:
@@ -92,10 +92,10 @@ class ChangeTeller:
             told.see = reader.command("diff", *together) if together else reader.command("diff", "SEQ")
         return told
 
-    def _fate_of_list(self, action: WatchedAction) -> str | None:
+    def _why_list_is_absent(self, action: WatchedAction) -> str | None:
         """Why its list of changes is absent, where there was something to list and the chain can tell."""
         blob, is_wanted = action.event.effects_blob, action.changed_anything or not action.counts.complete
-        return self._reader.fate_of(blob) if blob and is_wanted and not action.effects else None
+        return self._reader.why_blob_is_absent(blob) if blob and is_wanted and not action.effects else None
 
     def _watched(self, record: Record) -> WatchedAction:
         assert record.action is not None

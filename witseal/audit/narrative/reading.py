@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from witseal.audit.absences import fate_of
-from witseal.audit.edits.saved import Saved
+from witseal.audit.absences import why_blob_is_absent
+from witseal.audit.edits.saved import SavedVersions
 from witseal.audit.index import Index
 from witseal.audit.lines import Lines
 from witseal.audit.records import Record
@@ -33,7 +33,7 @@ class Reader:
     witseal: Sequence[str] = ("witseal",)
     # The snapshots, where the story is told on the machine that recorded it. Elsewhere a command names an action
     # by its id, since its sequence would mean another action in another chain.
-    saved: Saved | None = None
+    saved: SavedVersions | None = None
     with_content: bool = True
     is_whole: bool = True  # Else long texts, lists and diffs are cut, and say so.
     request_states: Mapping[str, str] = field(default_factory=dict)
@@ -54,10 +54,10 @@ class Reader:
             return "its text was left out of this report"
         if content_hash in self.changed:
             return WHY_ABSENT["changed"]
-        return f"its text {fate}" if (fate := self.fate_of(content_hash)) else WHY_ABSENT["removed"]
+        return f"its text {why}" if (why := self.why_blob_is_absent(content_hash)) else WHY_ABSENT["removed"]
 
-    def fate_of(self, content_hash: str) -> str | None:
-        return fate_of(content_hash, self.recorded_in or self.index.chain)
+    def why_blob_is_absent(self, content_hash: str) -> str | None:
+        return why_blob_is_absent(content_hash, self.recorded_in or self.index.chain)
 
     def find(self, reference: str) -> Event | None:
         return record.event if (record := self.index.find(reference)) else None

@@ -9,7 +9,7 @@ from witseal.audit.narrative.claim_marks import marked_stretches
 from witseal.audit.narrative.labels import Label, result_of, verdict_label
 from witseal.audit.narrative.reading import Reader
 from witseal.audit.records import Record
-from witseal.audit.story_facts import last_line
+from witseal.audit.story_facts import event_with_changes, last_line
 from witseal.evidence.typed.actions import ShellCommand, ToolCall
 from witseal.evidence.typed.events import ActionEvent, ClaimCheckEvent, Event, HandoffEvent, PromptEvent, StartsEvent
 from witseal.printable import clip
@@ -119,8 +119,7 @@ def _claim(reader: Reader, claim: RecordedClaim, reply: Record) -> ShownClaim:
 
 def _add_action(reader: Reader, row: StoryRow, events: list[ActionEvent], opener: Record | None) -> None:
     last = events[-1]
-    # A result that came late lists no changes: they are with the event that closed the call as unknown.
-    watched = next((each for each in reversed(events) if each.effects), last)
+    watched = event_with_changes(events)
     result, first = last.execution_result, opener.event if opener else events[0]
     workspace = last.classified_intent.workspace
     if workspace and not isinstance(last.intent, ShellCommand | ToolCall):

@@ -10,7 +10,7 @@ from typing import cast
 from witseal.audit.changes import WatchedAction
 from witseal.audit.edits.file_edits import FileEdit, edits_of, real_text, unlisted_edits
 from witseal.audit.edits.moves import moves_among
-from witseal.audit.edits.saved import Saved
+from witseal.audit.edits.saved import SavedVersions
 from witseal.audit.filters import Filters
 from witseal.audit.index import Index
 from witseal.audit.lines import closed_chain_of
@@ -70,7 +70,7 @@ class PathAction:
 class History:
     """Looks up what the record holds about paths. Methods raise StorageError and EvidenceError."""
 
-    def __init__(self, index: Index, saved: Saved, blobs: Blobs | None = None) -> None:
+    def __init__(self, index: Index, saved: SavedVersions, blobs: Blobs | None = None) -> None:
         """`blobs` reads content in place of the chain, for a caller that goes on past a changed blob."""
         self.index, self.saved = index, saved
         source = _IndexedSource(index)

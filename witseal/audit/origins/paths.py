@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hashlib import file_digest, sha256
 from itertools import islice
 
-from witseal.audit.absences import fate_of
+from witseal.audit.absences import why_blob_is_absent
 from witseal.audit.changes import WatchedAction
 from witseal.audit.edits.file_edits import FileEdit, Version, are_same, listed_path, ran_inside, ran_together
 from witseal.audit.edits.remarks import doubts_about
@@ -167,8 +167,8 @@ def _why_unlisted(history: History, visit: PathAction) -> str:
     if visit.is_listed:
         return "it names this path, and the change may be listed with another action that ran meanwhile"
     if visit.watched.effects is None:
-        fate = (blob := visit.watched.event.effects_blob) and fate_of(blob, history.index.chain)
-        return f"it names this path, but its list of changes {fate or 'was purged or left out of the export'}"
+        why = (blob := visit.watched.event.effects_blob) and why_blob_is_absent(blob, history.index.chain)
+        return f"it names this path, but its list of changes {why or 'was purged or left out of the export'}"
     return "it names this path, and its list of changes is incomplete"
 
 

@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from witseal.audit import times
-from witseal.audit.absences import fate_of_content
+from witseal.audit.absences import why_content_is_absent
 from witseal.audit.lines import Lines
 from witseal.audit.records import Record, RecordJson, texts_in, without_colours
 from witseal.errors import EvidenceError, MalformedError
@@ -121,7 +121,9 @@ def _approval_facts(event: ActionEvent) -> ApprovalFacts | None:
 def _content_facts(record: Record, contents: list[Content | None], chain: Lines) -> Details:
     missing = [
         "the output was withheld, since it may hold credentials" if record.is_withheld else None,
-        f"it {fate_of_content(record, chain) or 'was purged, or left out of this copy'}" if None in contents else None,
+        f"it {why_content_is_absent(record, chain) or 'was purged, or left out of this copy'}"
+        if None in contents
+        else None,
     ]
     return {
         "content": {name: _excerpt(text) for name, text in texts_in(contents).items()},

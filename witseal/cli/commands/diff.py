@@ -14,7 +14,7 @@ from witseal.audit.edits.file_edits import Version, real_text
 from witseal.audit.edits.net_change import FileDiff, net_change
 from witseal.audit.edits.patches import patch_lines
 from witseal.audit.edits.remarks import remarks_on, shown_path
-from witseal.audit.edits.saved import Saved
+from witseal.audit.edits.saved import SavedVersions
 from witseal.audit.file_source import reopenable
 from witseal.audit.sources import Source, open_source
 from witseal.cli.common import AsJson, FromFile, colour, print_json, settings_of, shown_command
@@ -90,7 +90,7 @@ def diff_command(
     """
     settings = settings_of(context)
     cwd = None if from_file else settings.working_directory()
-    saved = Saved(None if from_file else settings.data_dir, settings.environment)
+    saved = SavedVersions(None if from_file else settings.data_dir, settings.environment)
     with closing(saved), _opened(settings, from_file) as source:
         choice = choose_changes(source, reference, session=session, turn=turn, cwd=cwd)
         diffs, base = net_change(choice.actions, saved), _base(choice, cwd)

@@ -14,7 +14,7 @@ from witseal.sealing.checkpoints import chain_vkey
 from witseal.sealing.key_rotation import rotate_key
 from witseal.settings.settings import Settings
 from witseal.store import keys, notaries, segments
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.keys import Identity
 from witseal.store.layout import CLOSED_MARK
 from witseal.store.reading import view_chain
@@ -82,7 +82,7 @@ def rotate(context: typer.Context, as_json: AsJson = False) -> None:
 def _trust_lines(settings: Settings) -> list[str]:
     """A trust file that demands this signer and all of its notaries."""
     with view_chain(settings.data_dir, settings.segment) as chain:
-        kept = Kept(settings.data_dir, chain.segment, segments.generation(chain)).read()
+        kept = KeptCheckpoints(settings.data_dir, chain.segment, segments.generation(chain)).read()
     lines = [line for each in reversed(kept) for line in each.signatures]
     names: list[str] = []
     witnesses = []

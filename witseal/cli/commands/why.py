@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from witseal.audit.edits.saved import Saved
+from witseal.audit.edits.saved import SavedVersions
 from witseal.audit.filters import EVERYTHING
 from witseal.audit.opening import open_search
 from witseal.audit.origins.answers import CommitAnswer, LineAnswer, PathAnswer
@@ -55,7 +55,7 @@ def why(
     if not 0 < len(target) <= MAX_TEXT_CHARACTERS:
         raise InputError("the path or commit is " + ("too long" if target else "empty"))
     settings = settings_of(context)
-    saved = Saved(None if from_file else settings.data_dir, settings.environment)
+    saved = SavedVersions(None if from_file else settings.data_dir, settings.environment)
     with (
         closing(saved),
         progress_bar("Indexing") as progress,

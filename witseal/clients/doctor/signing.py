@@ -7,7 +7,7 @@ from witseal.errors import EvidenceError
 from witseal.plurals import count
 from witseal.recorder import background
 from witseal.store import authorities, keys, notaries, segments
-from witseal.store.checkpoints import Kept
+from witseal.store.checkpoints import KeptCheckpoints
 from witseal.store.reading import view_chain
 from witseal.worker import jobs
 
@@ -17,7 +17,7 @@ def check_checkpoints(visit: Visit) -> Iterator[Finding]:
         keys.signer(visit.data_dir)  # Raises if the private key is missing or damaged.
     with view_chain(visit.data_dir, visit.segment) as chain:
         try:
-            kept = Kept(visit.data_dir, visit.segment, segments.generation(chain)).read()
+            kept = KeptCheckpoints(visit.data_dir, visit.segment, segments.generation(chain)).read()
             standings = notaries.standings(chain)
             stamping = authorities.standings(chain)
         except EvidenceError:

@@ -129,7 +129,7 @@ def _end_call(
     masker = masker_for(recorder.settings, replace(caller, secrets=own_secrets), description, completion)
     output = masker and mask_output(payload, description, completion, masker)
     try:
-        if output and (intent := recorder.first_half(caller, call)) and is_approved_to_show(intent):
+        if output and (intent := recorder.intent_of(caller, call)) and is_approved_to_show(intent):
             output = None
         if output:
             completion.masked, completion.unmasked = (output.secrets, 0) if output.answer else (0, output.secrets)

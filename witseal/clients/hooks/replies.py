@@ -117,12 +117,12 @@ def may_wait(recorder: Recorder, reply: FinalReply) -> bool:
     return recorder.settings.config.record_prompts or not reply.prompt
 
 
-def put_aside(data_dir: DataDir, reply: FinalReply) -> waiting_replies.Claimed:
+def put_aside(data_dir: DataDir, reply: FinalReply) -> waiting_replies.LockedReply:
     """Keep a reply on disk until it is checked, so that it is not lost if this process dies. Raises StorageError."""
     return waiting_replies.add(data_dir, reply.segment, msgspec.msgpack.encode(reply))
 
 
-def check_waiting(recorder: Recorder, caller: Caller, own: waiting_replies.Claimed | None) -> None:
+def check_waiting(recorder: Recorder, caller: Caller, own: waiting_replies.LockedReply | None) -> None:
     """Check the replies whose checker died, and then our own. One that cannot be checked now waits for a later turn."""
     abandoned = waiting_replies.claim_abandoned(recorder.data_dir, recorder.settings.segment)
     for waiting in (*abandoned, *filter(None, [own])):
