@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from witseal.audit.handoffs import ClaimSource, Tracer
+from witseal.audit.handoffs import Origin, Tracer
 from witseal.audit.session_evidence import SessionRecord, seen_by
 from witseal.claims import Check, Claim, Evidence, Verdict, check_reply
 from witseal.claims.verdicts import DIRECT
@@ -26,7 +26,7 @@ from witseal.wording.claims import uncovered_notice
 class RecordedCheck:
     check: Check
     event: ClaimCheckEvent
-    origins: dict[Claim, ClaimSource] = field(default_factory=dict)  # Of the flagged claims, where there were handoffs.
+    origins: dict[Claim, Origin] = field(default_factory=dict)  # Of the flagged claims, where there were handoffs.
 
     def as_json(self) -> dict[str, Any]:
         event, facts = self.event, self.event.claim_check
@@ -102,7 +102,7 @@ def check_and_record(
     )
 
 
-def _claims_as_json(check: Check, origins: dict[Claim, ClaimSource]) -> list[dict[str, Any]]:
+def _claims_as_json(check: Check, origins: dict[Claim, Origin]) -> list[dict[str, Any]]:
     pairs = zip(check.claims, check.as_json()["claims"], strict=True)
     return [{**shown, "origin": asdict(origins[claim])} if claim in origins else shown for claim, shown in pairs]
 

@@ -24,7 +24,7 @@ class Handoff:
 
 
 @dataclass(frozen=True)
-class ClaimSource:
+class Origin:
     """The first agent that is known to have said it. `handoff` is the receipt, or None for the reply itself."""
 
     agent: str
@@ -39,12 +39,12 @@ class Tracer:
         self._flagged: dict[Handoff, list[Claim]] = {}
         self._echoes: dict[tuple[str, Handoff], dict[tuple[int, int], int | None]] = {}
 
-    def origin(self, claim: Claim, reply: str, agent: str, session: str | None) -> ClaimSource:
-        origin = ClaimSource(agent, None, claim.text)
+    def origin(self, claim: Claim, reply: str, agent: str, session: str | None) -> Origin:
+        origin = Origin(agent, None, claim.text)
         for handoff in reversed(self._handoffs):
             if handoff.to_session == session and handoff.message and (told := self._told(claim, reply, handoff)):
                 claim, reply, session = told, handoff.message, handoff.session
-                origin = ClaimSource(handoff.agent, handoff.receipt, told.text)
+                origin = Origin(handoff.agent, handoff.receipt, told.text)
         return origin
 
     def _told(self, claim: Claim, reply: str, handoff: Handoff) -> Claim | None:
