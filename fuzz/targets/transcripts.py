@@ -86,12 +86,14 @@ class Target:
         path = self._damaged_file(choices, *self._samples[client])
         self._read_as_hooks_do(DIALECTS[client], str(path))
         with self._scratch.fresh(), chdir(self._scratch.project):
-            first, second = (
-                json.loads(printed_by("import", "--json", "--from", self._clients.home, allowed=())) for _ in range(2)
-            )
+            first, second = self._import(), self._import()
             assert second["events"] == 0, path.read_bytes()
             if first["events"]:
                 self._check_what_was_imported(choices, path)
+
+    def _import(self):
+        printed = printed_by("import", "--json", "--from", self._clients.home, allowed=())
+        return json.loads(printed[printed.index(b"{") :])  # Atheris names each module that it instruments.
 
     def _damaged_file(self, choices, made, rows):
         how, at = choices.below(6), choices.below(len(rows))
