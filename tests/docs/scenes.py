@@ -106,7 +106,6 @@ def run(reader):
         reader.script(name, "echo ready")
     reader.save("my-agent", "#!/bin/sh\n")
     (reader.product.project / "my-agent").chmod(0o755)
-    reader.exit_codes["witseal run -- sh cleanup.sh"] = 126
 
 
 @scene
