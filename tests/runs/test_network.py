@@ -81,6 +81,17 @@ def test_a_new_host_leaves_a_request_and_a_rule_can_name_one(user, port):
         assert user.tries(fetches, "") == {"index.test": "200", "a.cdn.test": "200"}
 
 
+def test_a_host_that_the_client_does_not_need_leaves_a_request_only_if_its_agent_tries_it(user):
+    reach = "import socket; socket.socket().connect_ex(('github.com', 443))"  # This machine has no way out.
+    client = user.write("codex", f"#!{sys.executable} -S\n{reach}\nimport os; os.system(input())", 0o755)
+
+    alone = user.held(client, input="true")
+    assert (user.denials(), alone.stderr) == (["network/github.com:443"], "")
+
+    with_agent = user.held(client, input=f'python3 -Sc "{reach}"')
+    assert "the run blocked the connection to github.com:443; to allow it next time" in with_agent.stderr
+
+
 def test_suggest_learns_hosts_and_programs_from_a_witnessed_run(user, port):
     work = {"fetch": f"fetch('index.test', {port})", "start": "subprocess.call(['touch', 'a']) == 0"}
     user.stand_ins = user.write("tries.py", user.stand_ins.read_text())  # A script of the project can be learnt.

@@ -88,7 +88,11 @@ def test_a_days_work(name, user):
         for each in user.actions()
         if each["outcome"] == "pending"
     }
-    (denied,) = (each for each in user.actions() if each["outcome"] == "denied_by_policy")
+    (denied,) = (
+        each
+        for each in user.actions()
+        if each["outcome"] == "denied_by_policy" and "tool" not in each["classified_intent"]["intent"]
+    )
     assert denied["parent_event_id"] == by_line["sh cleanup.sh"]
     (check,) = (each for each in user.listed("started") if each["argv"][1:] == ["-S", "check.py"])
     assert check["action"] == by_line["python3 -S check.py"]
@@ -96,6 +100,7 @@ def test_a_days_work(name, user):
     for typed in ("find . -name app.py", "grep -n -e N app.py"):  # Claude Code starts its own file for them.
         assert (searches[typed]["risk_class"], searches[typed]["let_through_as"]) == ("C0", "action")
     assert {(each["mode"], "run_id" in each) for each in user.events()} == {("gate", True)}
+    assert [each["classified_intent"]["intent"] for each in user.actions() if each["approval"]] == []
     assert user.refusals() == set()  # How a client saves its own state is not taken for an escape.
     assert user.verdict()["valid"]
 

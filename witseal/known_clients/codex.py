@@ -175,6 +175,7 @@ CLIENT = Client(
         state=("{codex}",),
         hosts=("api.openai.com:443", "chatgpt.com:443", "auth.openai.com:443"),
         url_variables=("OPENAI_BASE_URL",),
+        unneeded_hosts=("github.com:443", "api.github.com:443"),  # For its list of plugins.
         itself=r"node \S*/codex(\.js)?( |$)|codex(-code-mode-host|-linux-sandbox)?( |$)",
         chores=r"\w*sh -l?c (if \[\[? -[nz] .{,400}'# Snapshot file'|set -e; \. .[^;\n]*/shell_snapshots/[\w.-]+.$)|git .*https://github\.com/openai/plugins\.git",
         wrapper=r"^__CODEX_SNAPSHOT.*?\nexec '[^'\n]+' -c (?P<quoted>.*)$",

@@ -145,6 +145,7 @@ class Running(Struct, frozen=True, kw_only=True):
     hosts: tuple[str, ...]  # Its model service, and where it signs in.
     url_variables: tuple[str, ...]  # They name another model service.
     itself: str  # What the client starts, or becomes, and is still the client.
+    unneeded_hosts: tuple[str, ...] = ()  # It tries them for its own purposes, and works without them.
     chores: str | None = None  # What it starts for its own purposes, besides looking around.
     wrapper: str | None = None  # Finds an agent's line in the script that the client makes of it.
     # Programs that its own file holds. Each has the name that it is started under, the program that it stands for,

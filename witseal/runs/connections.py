@@ -163,7 +163,7 @@ class Connections:
         origin = self._lineage.origin_of(call.thread)
         decided: ActionEvent | WitsealError
         try:
-            decided = self._destinations.decide(host, port, origin.action_id if origin else None)
+            decided = self._destinations.decide(host, port, origin)
         except WitsealError as error:
             decided = error
         if isinstance(decided, WitsealError) or not decided.is_pending:

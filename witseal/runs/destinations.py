@@ -11,6 +11,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from witseal.errors import InputError
 from witseal.evidence.typed.actions import ClassifiedIntent, ToolCall
@@ -23,12 +24,14 @@ from witseal.recorder.caller import Caller
 from witseal.recorder.recorder import Recorder
 from witseal.risk import Assessment
 from witseal.risk.results import tool_part
+from witseal.runs.lineage import Origin
 from witseal.runs.names import is_host_name
 from witseal.runs.plan import Plan
 from witseal.runs.recording import record_at_once
 from witseal.store.packs import parse_and_keep
 
 SERVER = "network"
+UNNEEDED_RULE = "unneeded-host"
 
 _RULE_SECONDS = 60  # After which a host that a rule allowed is judged again.
 _DENIAL_SECONDS = 1  # A client that tries again at once leaves one event.
@@ -45,6 +48,12 @@ _NO_NETWORK = {
     "match": {"action_type": "tool_call"},
     "decision": "deny",
     "reason": "a rule turns the network off for this run",
+}
+_UNNEEDED = {
+    "id": UNNEEDED_RULE,
+    "match": {"action_type": "tool_call"},
+    "decision": "deny",
+    "reason": "the client works without this host, which no flag or rule allows",
 }
 
 
@@ -88,20 +97,24 @@ class Destinations:
     def __init__(self, recorder: Recorder, caller: Caller, plan: Plan) -> None:
         self._recorder, self._caller, self._cwd = recorder, caller, plan.workspace or plan.cwd
         self._for_other_hosts = _NEW_HOST if plan.has_network else _NO_NETWORK
+        self._unneeded = plan.profile.unneeded_hosts if plan.profile else ()
         self._patterns = {given: host_pattern(given) for given in plan.hosts}
-        self._decided: dict[tuple[str, int], tuple[float, ActionEvent]] = {}
+        self._decided: dict[tuple[str, int, bool], tuple[float, ActionEvent]] = {}
         self._lock = threading.Lock()
 
-    def decide(self, host: str, port: int, action_id: str | None) -> ActionEvent:
+    def decide(self, host: str, port: int, origin: Origin | None) -> ActionEvent:
         """The intent or the denial, which is on disk. Raises WitsealError."""
+        # A request for the client's own look at such a host would lead the user to open it to the agent.
+        is_unneeded = bool(origin and (origin.is_client or origin.is_chore)) and f"{host}:{port}" in self._unneeded
         with self._lock:
-            until, event = self._decided.get((host, port), (0.0, None))
+            until, event = self._decided.get(key := (host, port, is_unneeded), (0.0, None))
             if event is None or time.monotonic() > until:
                 # A service of this machine could act on the witness for the agent, so witness mode does not open it.
                 mode = "gate" if _is_named_as_this_machine(host) else self._caller.mode
-                caller = replace(self._caller, mode=mode, parent_event_id=action_id)
-                event = record_at_once(self._recorder, caller, self._action(host, port))
-                self._decided[host, port] = time.monotonic() + self._seconds_to_keep(event), event
+                caller = replace(self._caller, mode=mode, parent_event_id=origin.action_id if origin else None)
+                action = self._action(host, port, _UNNEEDED if is_unneeded else self._for_other_hosts)
+                event = record_at_once(self._recorder, caller, action)
+                self._decided[key] = time.monotonic() + self._seconds_to_keep(event), event
             return event
 
     @staticmethod
@@ -124,15 +137,20 @@ class Destinations:
         is_by_rule = event.mode == "gate" and not event.approval and rule and rule.pack_id != "witseal-run"
         return _RULE_SECONDS if is_by_rule else math.inf
 
-    def _action(self, host: str, port: int) -> Action:
+    def _action(self, host: str, port: int, last_rule: Mapping[str, object]) -> Action:
         tool = f"{SERVER}/[{host}]:{port}" if ":" in host else f"{SERVER}/{host}:{port}"
         part = tool_part(tool, 2, [f"Connects to {host}."], ["network"], understood=True, hosts=[host])
         details = {"host": host, "port": port}
         return Action(
-            ToolCall(tool=tool, cwd=self._cwd), lambda _: Assessment([part]), details, choose_packs=self._packs
+            ToolCall(tool=tool, cwd=self._cwd),
+            lambda _: Assessment([part]),
+            details,
+            choose_packs=partial(self._packs, last_rule),
         )
 
-    def _packs(self, active: Sequence[Pack], classified: ClassifiedIntent) -> Sequence[Pack]:
+    def _packs(
+        self, last_rule: Mapping[str, object], active: Sequence[Pack], classified: ClassifiedIntent
+    ) -> Sequence[Pack]:
         """A rule that names the host decides, then a flag or the profile. Any other rule can only deny."""
         found = findings(active, classified, with_escaped_bytes(self._caller.agent)) if active else ()
         matches = (match for each in found if each.rule for match in each.rule.match.walk())
@@ -143,7 +161,7 @@ class Destinations:
             if re.search(pattern, classified.intent.tool):
                 rule = {"id": "allowed-host", "match": {"tool_matches": pattern}, "decision": "allow"}
                 return [self._pack({**rule, "reason": f"the run allows {given}"})]
-        return [*active, self._pack(self._for_other_hosts)]
+        return [*active, self._pack(last_rule)]
 
     def _pack(self, rule: Mapping[str, object]) -> Pack:
         """It is kept like any other, so that `verify` and `replay` can check the decision."""

@@ -24,7 +24,7 @@ from witseal.recorder.commands import describe_command
 from witseal.recorder.judging import ADD_A_PACK
 from witseal.recorder.recorder import Admission, Recorder
 from witseal.runs import front, guarded, hard_links, requests
-from witseal.runs.destinations import host_pattern
+from witseal.runs.destinations import UNNEEDED_RULE, host_pattern
 from witseal.runs.placeholders import placeholders
 from witseal.runs.plan import BWRAP, Plan, Planner
 from witseal.runs.profiles import profile_for
@@ -116,12 +116,13 @@ class OneRun:
                 return completion
 
     def denials(self) -> Iterator[ActionEvent]:
-        """Of the starts and connections that this run has blocked."""
+        """Of the starts and connections that this run has blocked, but for those that the client does not need."""
         cue = f'"run_id":"{self.caller.run_id}"'.encode()
         with suppress(OSError), open(self.settings.data_dir.chain(self.settings.segment), "rb") as chain:
             chain.seek(self._chain_offset)
             events = (sound_action(line) for line in chain if cue in line and b'"outcome":"denied_' in line)
-            yield from (event for event in events if event and event.source == RUN_SOURCE)
+            own = (event for event in events if event and event.source == RUN_SOURCE)
+            yield from (event for event in own if event.policy_decision.rule_id != UNNEEDED_RULE)
 
     def _plan(self, planner: Planner, executable: str, asked: Sandbox | None) -> Plan:
         profile, (program, *arguments) = self._profile, self._options.argv

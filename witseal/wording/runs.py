@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from witseal.evidence.typed.actions import ShellCommand
 from witseal.evidence.typed.events import ActionEvent, RunEvent, Starts, StartsEvent
 from witseal.plurals import count
+from witseal.printable import clip
 from witseal.recorded.content import Attempt, Content
 from witseal.wording.actions import describe_action, describe_intent, grant_command
 from witseal.wording.quoting import command_line
@@ -96,5 +97,5 @@ def _briefly(event: ActionEvent) -> str:
     if isinstance(command := event.intent, ShellCommand):
         text = describe_intent(replace(command, executable=os.path.basename(command.executable)))
     else:
-        text = describe_action(event)
-    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
+        text = describe_action(event).replace("tool_call network/", "the connection to ", 1)
+    return clip(text, _SHOWN_CHARACTERS)
