@@ -12,6 +12,7 @@ CASES = {
     "evidence_readers": 40,
     "hook_payloads": 300,
     "proxy_lines": 250,
+    "recorder_requests": 150,
     "redaction": 1000,
     "resident_requests": 3000,
     "run_calls": 1500,

@@ -9,20 +9,24 @@ from witseal.cli.under_run import _parse as parse_in_a_run
 from witseal.resident.client import pack
 from witseal.resident.requests import Request, SdkRequest, ServeRequest, parse_request
 
+_SAMPLED = '{"processes": [{"pid": 7, "argv": ["é"]}], "endpoints": [], "samples": 1, "overflowed": false}'
+
 
 def _request(choices):
     def raw():
         return choices.take(choices.below(12))
 
     def output():
-        return {"total_bytes": choices.below(2**24) << 20, "head": raw(), "tail": raw(), "hash_if_cut": None}
+        head, tail, missing = raw(), raw(), choices.below(2**24) << 20
+        digest = "ab" * 32 if missing else None
+        return {"total_bytes": len(head + tail) + missing, "head": head, "tail": tail, "hash_if_cut": digest}
 
     caller = {"words": [raw() for _ in range(choices.below(4))], "environment": raw(), "cwd": raw() or None}
     ending = {
         **{name: choices.below(300) - 1 for name in ("exit_code", "signal")},
         **{name: choices.one_in(2) for name in ("timed_out", "streams_merged", "later_output_unrecorded")},
         **{"spawn_error": raw() or None, "error": raw() or None, "stdout": output(), "stderr": output()},
-        "sampled": choices.pick((None, "{}", '{"processes": ["é"]}')),
+        "sampled": choices.pick((None, _SAMPLED)),
     }
     own = (
         {"verb": "hook", "payload": raw() or None, "seconds": 10, "run_id": "a1"},

@@ -20,6 +20,9 @@ MAX_REQUEST_BYTES = 80 * 2**20
 
 # A marker is a locked file that stands for a running command. See store/running.py.
 MarkerName = Annotated[str, msgspec.Meta(pattern=r"^\d{1,18}-\w{1,64}\Z")]
+# A caller inside a run is not trusted, and a larger number in an event would make the chain INVALID.
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+_Integer = Annotated[int, msgspec.Meta(gt=-(2**53), lt=2**53)]
 
 
 class _Request(msgspec.Struct, frozen=True, kw_only=True, tag_field="verb"):
@@ -52,20 +55,46 @@ class BeginRequest(_Request, frozen=True, kw_only=True, tag="begin"):
 
 
 class Output(msgspec.Struct, frozen=True):
-    total_bytes: Annotated[int, msgspec.Meta(ge=0)]
+    total_bytes: _Count
     head: bytes
     tail: bytes
-    hash_if_cut: str | None
+    hash_if_cut: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")] | None
+
+    def __post_init__(self) -> None:
+        missing = self.total_bytes - len(self.head) - len(self.tail)
+        if missing < 0 or (missing > 0) != (self.hash_if_cut is not None):
+            raise ValueError("the size of an output does not fit its ends and its hash")
 
     def capture(self) -> Capture:
         return Capture.from_ends(self.total_bytes, self.head, self.tail, self.hash_if_cut)
 
 
+class _Process(msgspec.Struct, forbid_unknown_fields=True):
+    pid: _Count
+    argv: list[str]
+
+
+class _Endpoint(msgspec.Struct, forbid_unknown_fields=True):
+    role: str
+    protocol: str
+    address: str
+    port: _Count
+
+
+class _Sampled(msgspec.Struct, forbid_unknown_fields=True):
+    """What process/sampling.py saw. It goes into the record as it is."""
+
+    processes: list[_Process]
+    endpoints: list[_Endpoint]
+    samples: _Count
+    overflowed: bool
+
+
 class Ending(msgspec.Struct, frozen=True):
     """The fields of a process.completion.Completion."""
 
-    exit_code: int | None
-    signal: int | None
+    exit_code: _Integer | None
+    signal: _Integer | None
     timed_out: bool
     spawn_error: bytes | None
     error: bytes | None
@@ -74,6 +103,12 @@ class Ending(msgspec.Struct, frozen=True):
     streams_merged: bool
     later_output_unrecorded: bool
     sampled: str | None  # As JSON.
+
+    def __post_init__(self) -> None:
+        try:
+            msgspec.convert(None if self.sampled is None else json.loads(self.sampled), _Sampled | None)
+        except RecursionError:
+            raise ValueError("what was sampled is nested too deeply") from None
 
     @classmethod
     def of(cls, done: Completion) -> "Ending":
