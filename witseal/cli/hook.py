@@ -13,7 +13,9 @@ from witseal.recorder.recorder import Recorder
 from witseal.resident.requests import HookRequest, Host
 
 
-def answer_hook(request: HookRequest, host: Host) -> tuple[Answer, Callable[[], None]]:
+def answer_hook(
+    request: HookRequest, host: Host, is_waiting: Callable[[], bool] | None = None
+) -> tuple[Answer, Callable[[], None]]:
     """The answer, and work that a resident does after giving it."""
     run = HookRun(request)
     options = run.options
@@ -26,7 +28,7 @@ def answer_hook(request: HookRequest, host: Host) -> tuple[Answer, Callable[[], 
         agent, session = options.get("--agent"), options.get("--session")
         caller = hook_caller(settings, payload, run.mode, agent, session, "--effects" in options)
         seconds_left = signal.getitimer(signal.ITIMER_REAL)[0]  # Of the alarm that ends this run.
-        caller = replace(caller, deadline=time.monotonic() + (seconds_left or request.seconds))
+        caller = replace(caller, deadline=time.monotonic() + (seconds_left or request.seconds), is_waiting=is_waiting)
         recorder = Recorder(settings, may_fork=True, warm=host.warm)
         verdict = handle(recorder, caller, payload, dry_run="--dry-run" in options, can_defer=can_defer)
         if not can_defer:

@@ -31,7 +31,7 @@ def handle(request: Request, connection: Connection, data_dir: str) -> None:
             connection.answer(finish_command(request, host))
         else:
             signal.alarm(request.seconds)  # It kills this handler, and the launcher answers for it.
-            answer, afterwards = answer_hook(request, host)
+            answer, afterwards = answer_hook(request, host, connection.is_open)
             signal.alarm(0)
             with suppress(OSError):
                 connection.answer(answer)

@@ -75,7 +75,7 @@ class RequestHandler:
             os.chdir(request.cwd or b"/")
         if isinstance(request, HookRequest):
             signal.alarm(_HOOK_SECONDS)
-            answer = answer_hook(request, Host(warm=self._warm if is_lasting else None))[0]
+            answer = answer_hook(request, Host(warm=self._warm if is_lasting else None), Connection(peer).is_open)[0]
             signal.alarm(0)
             Connection(peer).answer(self._tidied(answer))
         elif is_lasting:

@@ -1,7 +1,7 @@
 """Who asks the recorder for something, and from where."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,6 +39,7 @@ class Caller:
     parent_sessions: tuple[str, ...] = ()
     turn: Turn | None = None
     deadline: float | None = None  # When a hook must have answered, by `time.monotonic`.
+    is_waiting: Callable[[], bool] | None = None  # For a hook that another process serves. It may have been killed.
     wants_effects: bool = False
     wants_confinement: bool = False
     run_id: str | None = None

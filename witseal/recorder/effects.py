@@ -64,6 +64,7 @@ class EffectsRecorder:
             scope = scope_of(description.real, description.places, enters_skipped=wants_effects)
             options = self._tracking_options(store, caller, intent, scope, description.places)
             note = Tracker(scope, options).note()
+            note.is_late = caller.is_waiting is not None and not caller.is_waiting()
             note.stated = stated_edits(description.action) if intent.is_from_hook else {}
             options.notes.write_note(intent.event_id, note)
 
@@ -89,6 +90,10 @@ class EffectsRecorder:
         scope, completion = note.scope, ending.completion
         options = self._tracking_options(store, caller, intent, scope, places, in_haste=ending.held_chain is not None)
         comparison = Tracker(scope, options).compare(note, _earliest_start_ns(completion))
+        if note.is_late:
+            comparison.limits.append(
+                "its hook was ended before the files were saved, so its first changes may be missing"
+            )
         if scope.workspace is None and scope.is_whole:
             comparison.limits.append("no file was watched but those that it names: home and / are not workspaces")
 

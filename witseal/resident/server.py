@@ -53,6 +53,12 @@ class Connection:
         """Give the caller a copy of an open file, with the lock that is held on it. With -1 it gets only the name."""
         socket.send_fds(self._peer, [message(MARKER, name)], [fd] if fd >= 0 else [])
 
+    def is_open(self) -> bool:
+        """Whether the caller is still there."""
+        poller = select.poll()
+        poller.register(self._peer, select.POLLHUP)
+        return not poller.poll(0)
+
     def answer(self, value: object) -> None:
         """None tells the caller to serve the request itself. The handler may go on working afterwards."""
         self._peer.sendall(message(ANSWER, value))

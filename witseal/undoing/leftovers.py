@@ -31,8 +31,9 @@ def beyond_undoing(undo: Undo) -> list[str]:
         found.append((action.reference, _why_unlisted(action)))
     for step in choice.unwatched:
         found += [(step.reference, why) for why in _why_unwatched(step)]
-    for action in () if undo.is_narrowed else (*choice.actions, *choice.unchanged):
-        found += [(action.reference, why) for why in (*_other_effects(action.event), *_limits(action))]
+    for action in (*choice.actions, *choice.unchanged):
+        other_effects = () if undo.is_narrowed else _other_effects(action.event)
+        found += [(action.reference, why) for why in (*other_effects, *_limits(action, is_narrowed=undo.is_narrowed))]
     return _with_references(found)
 
 
@@ -90,7 +91,8 @@ def _other_effects(event: ActionEvent) -> Iterator[str]:
     yield from (text for tag, text in _LOCAL_EFFECTS.items() if tag in tags)
 
 
-def _limits(action: WatchedAction) -> Iterator[str]:
+def _limits(action: WatchedAction, *, is_narrowed: bool) -> Iterator[str]:
+    """They are said for chosen paths too, since what was missed may lie there."""
     if went_on_unwatched(action.event):
         yield WENT_ON
     if (effects := action.effects) is None:
@@ -99,7 +101,8 @@ def _limits(action: WatchedAction) -> Iterator[str]:
     # A limit on what is shown does not hold for the list that an undo works from.
     for limit in (each for each in effects.limits if not each.startswith(("only ", "more processes"))):
         yield f"{limit}; if it changed anything there, that stays" if " not read" in limit else limit
-    yield from (f"changes in {tree.path}/ stay, since that tree is not saved" for tree in effects.ignored)
+    for tree in () if is_narrowed else effects.ignored:
+        yield f"changes in {tree.path}/ stay, since that tree is not saved"
 
 
 def _with_references(found: Iterable[tuple[str, str]]) -> list[str]:

@@ -34,6 +34,7 @@ class Note:
     settled: list[bytes] = field(default_factory=list)  # For the list of changes of an undo.
     withheld: list[str] = field(default_factory=list)  # Files that must get no diff.
     stated: dict[str, StatedEdit] = field(default_factory=dict)  # What a client's edit tool says it will do.
+    is_late: bool = False  # Nothing held the action back any more, so it may have begun.
 
     def saved_digests(self) -> set[bytes]:
         in_trees = (state for tree in self.trees for each in tree.folders.values() for state in each.states().values())
