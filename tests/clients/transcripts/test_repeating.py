@@ -90,6 +90,17 @@ def test_what_hooks_recorded_is_skipped(witseal):
     assert (skipped["witnessed_sessions"], skipped["witnessed_calls"], witseal.story()) == (1, 1, ["id -> ok"])
 
 
+def test_a_session_that_hooks_recorded_under_another_name_leaves_no_prompts_behind(witseal):
+    made = Claude(witseal).prompt("Go.")
+    for line in ("ls", "pwd"):
+        call = {"tool_name": "Bash", "tool_input": {"command": line}, "tool_use_id": made.shell(line).call_id}
+        payload = json.dumps({"hook_event_name": "PreToolUse", "session_id": made.session, **call}).encode()
+        witseal.ok("hook", "claude-code", "--mode", "witness", "--session", "of-a-run", input=payload)
+    made.say("All tests pass.").save()
+    result = witseal.imports()
+    assert (result["events"], result["skipped"]["witnessed_sessions"]) == (0, 1)
+
+
 @pytest.mark.parametrize("then", ["nothing", "ledger deleted", "ledger damaged", "rotated", "archived"])
 def test_purged_content_does_not_come_back(witseal, then):
     made = Claude(witseal).prompt("About Zanzibar.").shell("pytest", "Zanzibar: 71 passed")

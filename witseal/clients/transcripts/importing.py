@@ -4,10 +4,12 @@ A session that has grown is read from its start. What was imported before is jud
 so that the new rows meet the same secrets, the same prompt and the same evidence as in one whole import.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 
 from msgspec import structs
 
@@ -89,11 +91,23 @@ class _Import:
             return False
         if self.ledger.is_finished(session.files[0].path, self._state_of(session), self.since):
             return False
+        if self._is_hooked_under_another_name(session):
+            self.tally.skipped.witnessed_sessions += 1
+            self._finish(session, Skipped())
+            return False
         # Reading costs far less than judging, and this stops at the first new item.
         if any(map(_SessionImport(self, session).is_new, session.items(skipped := Skipped()))):
             return True
         self._finish(session, skipped)
         return False
+
+    def _is_hooked_under_another_name(self, session: Session) -> bool:
+        """Whether hooks recorded its first call and its last. Under `witseal run` they do so in the run's session."""
+        ids = (item.call_id for item in session.items(Skipped()) if isinstance(item, Call))
+        unique = (each for each in ids if len(each) >= UNIQUE_ID_CHARACTERS)
+        if (first := next(unique, None)) is None or not self.is_hooked(first):
+            return False
+        return self.is_hooked(deque(chain([first], unique), maxlen=1)[0])
 
     def _state_of(self, session: Session) -> str:
         """Another release may read more of the same files, and replies are added once they are to be checked."""
