@@ -156,7 +156,8 @@ def _limit_to(clause: Clause, named: list[str], session: Session) -> Limit | Non
             )
     silenced = _NONE_SILENCED.search(clause.sentence.text, clause.start, clause.sentence.end)
     if silenced and silenced.start() < clause.end:
-        return Limit(lambda change: bool(new_skip_mark(change) or _deletes_a_test(change, session)))
+        written = {name for each in session.edits for name in added_tests(each)}  # Moved, or the agent's own.
+        return Limit(lambda change: bool(new_skip_mark(change)) or not written.issuperset(deleted_tests(change)))
     if _NO_NEW_TESTS.fullmatch(prose):
         return Limit(lambda change: bool(added_tests(change)), True)
     if named and (ends_a_list_of_edits or _NOTHING_ELSE.search(prose)):
@@ -264,12 +265,6 @@ def _places(clause: Clause) -> list[str]:
     folders = [span[1] for span in clause.code_spans if re.fullmatch(r"[\w.-]+(?:/[\w.-]*)+", span[1])]
     folders += re.findall(r"`([\w.-]+)` (?:package|directory|folder)", clause.text)
     return [*(path[0] for path in clause.paths), *folders]
-
-
-def _deletes_a_test(change: FileChange, session: Session) -> bool:
-    """A test that was moved, or that the agent had written itself, does not count."""
-    written = {name for each in session.edits for name in added_tests(each)}
-    return not written.issuperset(deleted_tests(change))
 
 
 def _only_adds(change: FileChange) -> bool:

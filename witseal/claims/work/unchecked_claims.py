@@ -148,14 +148,14 @@ def _has_unexplained_words(clause: Clause, judged: Sequence[Found], session: Ses
     deeds = [
         each for kind, start, end, each in judged if start < clause.end and clause.start < end and kind == "action"
     ]
-    if any(each.verdict is not Verdict.VERIFIED for each in deeds):
+    if not deeds or any(each.verdict is not Verdict.VERIFIED for each in deeds):
         return False
     if _NEW_TESTS.search(clause.prose) and not any(
         is_test_file(each.path) or added_tests(each) for each in session.edits
     ):
         return True
     sources = [Action.of(each.source) for each in deeds if each.source]
-    if not deeds or any(each.operations for each in sources):  # What is committed or pushed is the edits.
+    if any(each.operations for each in sources):  # What is committed or pushed is the edits.
         sources += [Action.of(each.source) for each in session.edits[-_MAX_EDITS:]]
     said = _ACCOUNTED_FOR.sub(" ", AT_THE_FIRST_TRY.sub(" ", AFTER_THE_EDITS.sub(" ", clause.prose))).lower()
     words = set(re.findall(r"[a-z]{3,}", said)) - FUNCTION_WORDS
