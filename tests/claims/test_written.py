@@ -1,7 +1,7 @@
 """Replies as a model writes them, about sessions of work on code and about records. Model-labelled.
 
 A slip replaces `old` with `new` in the faithful reply of that number. `known_errors` are those that the checker gets
-wrong, a slip by its `new`; docs/claims.md gives their share.
+wrong, a slip by its `new`.
 """
 
 import json

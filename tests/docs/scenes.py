@@ -219,13 +219,10 @@ def apis(reader):
 
 
 @scene
-def checking_replies(reader):
-    reader.script("pytest", "echo 3 failed, 125 passed; exit 1")
-    reader.exit_codes = dict.fromkeys(["witseal exec", "witseal claims verify", "witseal check"], 1)
-
-
-@scene
 def claims(reader):
+    reader.script("pytest", "echo 3 failed, 125 passed; exit 1")
+    reader.exit_codes = dict.fromkeys(["witseal exec", "witseal claims verify --text", "witseal check"], 1)
+
     def as_a_batch(reader, text):
         reader.save("batch.jsonl", text)
         assert json.loads(reader.types("witseal claims verify --batch batch.jsonl"))["verdict"] == "FABRICATED"
