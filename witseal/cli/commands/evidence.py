@@ -144,7 +144,7 @@ def _export_part(settings: Settings, filters: Filters, request: _Request, *, sto
         options = [*messages.as_options(found.filters.as_json()), *request.options]
         messages.name_closed_matches(settings.data_dir, found.in_closed_chains, options, request.out)
         if not found.events:
-            where = " in the open chain" if found.in_closed_chains else ""
+            where = " in the live chain" if found.in_closed_chains else ""
             raise InputError(f"nothing{where} matches the filters, so nothing is written")
 
 
