@@ -43,11 +43,9 @@ FromFile = Annotated[
     str | None, typer.Option("--from", metavar="FILE", help="Read an export or a chain file, not the data directory.")
 ]
 Mode = Annotated[str | None, one_of(MODES, help="gate blocks what is denied; witness only records.")]
-Agent = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The name to record for the agent. Default: WITSEAL_AGENT_ID.")
-]
+Agent = Annotated[str | None, typer.Option(metavar="NAME", help="The agent's name. Default: WITSEAL_AGENT_ID.")]
 Session = Annotated[
-    str | None, typer.Option(metavar="ID", help="The session to record it in. Default: WITSEAL_SESSION.")
+    str | None, typer.Option(metavar="ID", help="The session that it belongs to. Default: WITSEAL_SESSION.")
 ]
 Effects = Annotated[
     bool, typer.Option("--effects", help="Also record processes, endpoints and changes in build trees.")

@@ -41,7 +41,7 @@ _OPTIONS = {
     "outcome": (
         _SEVERAL,
         "WORD",
-        "Only with this outcome: ok, failed, denied, would-deny, lost, flagged and others, or an event's own outcome.",
+        "Only with this outcome: ok, failed, denied, would_deny, lost, flagged and others, or an event's own outcome.",
     ),
     "decision": (_SEVERAL, "WORD", "Only with this decision: allow, require-approval or deny."),
     "tool": (_SEVERAL, "NAME", "Only of this tool, program or type of action."),

@@ -38,7 +38,7 @@ def add(
     """Lint a pack and make it active.
 
     It takes the place of any pack with its id, which upgrades an older copy of one that ships.
-    Those that ship include starter, read-only, no-network and strict.
+    The packs that ship are starter, strict, read-only, no-network and confined.
 
     Example: witseal policy add starter
     """
