@@ -45,7 +45,6 @@ _OPTIONS_WITH_A_VALUE = word_set("""
     --profile --ext --edition --source --message --conflict
 """)
 _GIT_OPTIONS_WITH_A_VALUE = _OPTIONS_WITH_A_VALUE | {"-s", "-m", "-e"}
-_FORCING = word_set("--hard --force -f --discard-changes")
 _RECURSIVE_IF_TOLD = word_set("rm chmod chown chgrp")
 _COPIERS = word_set("cp rsync")
 _RECURSIVE = re.compile(r"--recursive|--archive|-[a-zA-Z]*[rRa][a-zA-Z]*")
