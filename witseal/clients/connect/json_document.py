@@ -9,14 +9,10 @@ from typing import Any, NamedTuple, Self
 
 from witseal.clients.connect.document import Document, Place, nested
 from witseal.errors import InputError
+from witseal.jsonc import COMMENTS, blank_comments, blank_trailing_commas
 from witseal.text import TOO_MANY_VALUES, has_too_many_values
 from witseal.validation import dotted
 
-# Strings and comments match even when they are not closed, so that no text is scanned twice.
-# All that lies between two things to blank is one match, since each match costs a call.
-_STRING = r'"(?>[^"\\\n]++|\\.)*+"?'
-_COMMENTS = re.compile(rf"(?>{_STRING}|[^\"/]++)++|(//[^\r\n]*+|/\*.*?\*/)|/\*.*", re.DOTALL)
-_TRAILING_COMMAS = re.compile(rf"(?>{_STRING}|[\[{{](?:\s*+,)?|[^\",\[{{]++|,(?!\s*+[\]}}]))++|(,)", re.DOTALL)
 _SEPARATORS = re.compile(r"[\s,:]*")
 _INDENT = re.compile(r"[ \t]*")
 _FIRST_INDENT = re.compile(r'^[ \t]+(?=")', re.MULTILINE)
@@ -73,7 +69,7 @@ class JsonDocument(Document):
     def restore(self, place: Place, original: Self) -> None:
         now, then = self._find(place), original._find(place)
         text = original.text[then.value_start : then.end]
-        comments = (found[1] for found in _COMMENTS.finditer(self.text, now.value_start, now.end) if found[1])
+        comments = (found[1] for found in COMMENTS.finditer(self.text, now.value_start, now.end) if found[1])
         if self.newline == original.newline and all(comment in text for comment in comments):
             self._splice(now.value_start, now.end, text)
 
@@ -95,8 +91,8 @@ class JsonDocument(Document):
     def _parse(self, text: str) -> dict[str, Any]:
         if has_too_many_values(text):
             raise InputError(f"{self.origin}: {TOO_MANY_VALUES}")
-        self._uncommented = _COMMENTS.sub(_blank, text)
-        self._plain = _TRAILING_COMMAS.sub(_blank, self._uncommented)
+        self._uncommented = blank_comments(text)
+        self._plain = blank_trailing_commas(self._uncommented)
         try:
             data = json.loads(self._plain) if self._plain.strip(" \t\r\n") else {}
         except json.JSONDecodeError as error:
@@ -189,10 +185,6 @@ class JsonDocument(Document):
 
     def _splice(self, start: int, end: int, replacement: str) -> None:
         self._load(self.text[:start] + replacement + self.text[end:])
-
-
-def _blank(match: re.Match[str]) -> str:
-    return re.sub(r"[^\r\n]", " ", match[1]) if match[1] else match[0]
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
