@@ -181,7 +181,7 @@ class KillTrial:
     def _look_at_the_wreck(self) -> None:
         """Before any other command has had the chance to tidy it."""
         self.temporary_files |= checker.temporary_file_versions(self._scene)
-        for segment in ("default", "imported"):
+        for segment in ("default", "imported") if self._scene.transcribed else ("default",):
             with view_chain(DataDir(str(self._scene.data_dir)), segment) as chain:
                 if not (verdict := verify_live(chain)).valid:
                     self._report(f"after {self.kills.total()} kills the chain {segment} is INVALID: {verdict.reason}")
