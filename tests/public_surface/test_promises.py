@@ -45,9 +45,11 @@ def shown_in(pages, found):
     return {name.line for name in found if any(words.issuperset(name.words) for words in shown)}
 
 
-def user_docs():
+def user_docs(kind):
+    """The command reference has so many words that it would seem to show keys and Python names too."""
+    left_out = _NOT_FOR_USERS if kind in ("commands", "settings") else (*_NOT_FOR_USERS, "commands.md")
     paths = (ROOT / "README.md", *(ROOT / "docs").rglob("*.md"))
-    return [path.read_text() for path in paths if path.name not in _NOT_FOR_USERS]
+    return [path.read_text() for path in paths if path.name not in left_out]
 
 
 def printed_by_commands(witseal, capfd):
@@ -85,7 +87,7 @@ def served_over_mcp(witseal):
 def hold(kind, found):
     found, listed = list(found), set(PROMISES.read_text().splitlines())
     if os.environ.get("ADD_TO_SURFACE"):
-        listed |= {f"{kind}: {line}" for line in shown_in(user_docs(), found)}
+        listed |= {f"{kind}: {line}" for line in shown_in(user_docs(kind), found)}
         PROMISES.write_text("".join(f"{line}\n" for line in sorted(listed)))
     promised = {line.removeprefix(f"{kind}: ") for line in listed if line.startswith(f"{kind}: ")}
     assert promised
