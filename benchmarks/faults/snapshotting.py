@@ -50,7 +50,8 @@ def _undo(turn: Turn, wanted: dict) -> bool:
         return False
     done = turn.run("undo", actions[0]["event_id"], "--yes", "--json", "--path", root, spared=True)
     now, said = plain_copy(root), done.stdout + done.stderr
-    for path in damaged.keys() | now.keys():
+    # A snapshot that was taken while the command ran holds a state that the command passed through.
+    for path in () if "its hook was ended before the files were saved" in said else damaged.keys() | now.keys():
         scene.expect(now.get(path) in (damaged.get(path), wanted.get(path)), f"{turn.token} harmed {path} in an undo")
     if now == wanted:
         scene.undos["restored"] += 1

@@ -37,6 +37,8 @@ def test_an_undo_says_that_a_late_snapshot_may_lack_changes(witseal, residents, 
     (witseal.project / "second").unlink()
     residents.hook("PostToolUse", command=LINE, tool_response={"stdout": "", "stderr": ""})
 
+    missed = witseal.run("undo", witseal.events()[-1]["event_id"], "--dry-run", "--path", "first")
+    assert b"its hook was ended" in missed.stdout
     undone = json.loads(witseal.ok("undo", "--yes", "--json", *narrowing))
     assert ([path.name for path in witseal.project.iterdir()], undone["complete"]) == (["second"], False)
     assert "its hook was ended before the files were saved" in undone["not_undone"][0]

@@ -145,8 +145,8 @@ class Chooser:
 
     def _require_paths_in(self, choice: Choice) -> None:
         lists = [self._history.changes_of(action) for action in choice.actions if action.changed_files]
-        if not lists or None in lists:
-            return  # What they changed is not known, and that is said.
+        if not lists or None in lists or not all(action.counts.complete for action in choice.actions):
+            return  # Not all that they changed is known, and that is said.
         for typed, meanings in zip(self._request.paths, self._roots, strict=True):
             if not any(within(path, root) for each in lists for path in each or () for root in meanings):
                 raise InputError(f"{choice.title} did not change {typed}")
