@@ -27,7 +27,7 @@ commands: $(VENV)/installed-dev
 bench:
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet 'pip>=25.2'
-	.venv-bench/bin/pip install --quiet '.[fleet]'
+	.venv-bench/bin/pip install --quiet '.[all]' pytest
 	.venv-bench/bin/python benchmarks/run.py $(ONLY)
 
 # A minute for each target. ONLY=NAME runs just fuzz/targets/NAME.py.
