@@ -1,10 +1,11 @@
-"""Decode a file's bytes, and refuse JSON or TOML that would exhaust its parser.
+"""Decode a file's bytes, normalise text, and refuse JSON or TOML that would exhaust its parser.
 
 The caller adds the file's name to an error.
 """
 
 import re
-from typing import Any
+import unicodedata
+from typing import Any, Literal
 
 import webencodings
 
@@ -59,3 +60,10 @@ def parse_toml(text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
+
+
+def normalized_text(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """In a normal form of Unicode, a stretch at a time, since sorting a long run of accents takes quadratic time."""
+    if text.isascii():
+        return text
+    return re.sub(r"[\0-\x7f]?[^\0-\x7f]{1,256}", lambda found: unicodedata.normalize(form, found[0]), text)

@@ -125,7 +125,7 @@ SPAN = '{"attributes": {"http.request.method": "GET", "url.full": "https://shop.
 SHAPES = [
     ("pack", "rules", lambda n: rules(n, lambda k: {"program": f"p{k}"}), 8000),
     ("pack", "patterns", lambda n: rules(n, lambda k: {"command_matches": f"^p{k} .*x"}), 3000),
-    ("pack", "alternatives", lambda n: rules(1, lambda _: {"command_matches": each("word#", n, "|")}), 30_000),
+    ("pack", "alternatives", lambda n: rules(5, lambda _: {"command_matches": each("word#", n, "|")}), 2000),
     ("pack", "any_of", lambda n: rules(1, lambda _: {"any_of": [{"program": f"p{k}"} for k in range(n)]}), 30_000),
     ("pack", "rules with memory", memory_rules, 5000),
     ("config.toml", "keys", lambda n: "[tools]\ntrusted_keys = [" + f'"{"ab" * 32}",\n' * n + "]", 15_000),

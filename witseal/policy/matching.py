@@ -1,14 +1,13 @@
 """Whether a `Match` holds for one part of an action."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
-from unicodedata import normalize
 
 from witseal.evidence.typed.actions import Part, Stake
 from witseal.policy.regex import is_found
 from witseal.policy.schema import Match
 from witseal.recorded.escaping import map_strings
+from witseal.text import normalized_text
 
 Argv = tuple[str, ...]
 
@@ -37,9 +36,9 @@ class Subject:
         subject = cls(part, agent, workspace, *_readings(part), stake)
         texts = (agent, workspace or "", part.path or "", part.tool or "", *(part.argv or ()), *(part.paths or ()))
         if not "".join(texts).isascii():
-            part = map_strings(part, _normalized)
+            part = map_strings(part, normalized_text)
             subject.normalized = cls(
-                part, _normalized(agent), map_strings(workspace, _normalized), *_readings(part), stake
+                part, normalized_text(agent), map_strings(workspace, normalized_text), *_readings(part), stake
             )
         return subject
 
@@ -60,7 +59,7 @@ def matches(match: Match, subject: Subject, *, restricts: bool) -> bool:
         return _holds(match, subject, restricts)
     return all(
         _holds(each, subject, restricts)
-        or (not each.inner_matches and _holds(map_strings(each, _normalized), subject.normalized, restricts))
+        or (not each.inner_matches and _holds(map_strings(each, normalized_text), subject.normalized, restricts))
         for each in match.conditions.values()
     )
 
@@ -149,10 +148,3 @@ def _readings(part: Part) -> tuple[tuple[Argv, ...], tuple[Argv, ...]]:
         plain = (word for index, word in enumerate(argv) if index and index not in skipped)
         return certain, (*possible, (name, *plain))
     return certain, possible
-
-
-def _normalized(text: str) -> str:
-    """In Unicode's NFC. It goes a stretch at a time, since sorting a long run of accents takes quadratic time."""
-    if text.isascii():
-        return text
-    return re.sub(r"[\0-\x7f]?[^\0-\x7f]{1,256}", lambda found: normalize("NFC", found[0]), text)

@@ -3,11 +3,11 @@
 import base64
 import html
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
+from witseal.text import normalized_text
 from witseal.tools.inspection.signs import HIDDEN_TEXT, Sign
 
 ENCODED = "holds encoded text"
@@ -88,7 +88,7 @@ def as_understood(text: str) -> str:
     if text.isascii():
         return text
     spelt = _TAGGED.sub(lambda found: f" {_untagged(found[0])} ", _FLAG.sub("", text))
-    plain = unicodedata.normalize("NFKC", _UNSEEN.sub("", spelt))
+    plain = normalized_text(_UNSEEN.sub("", spelt), "NFKC")
     return re.sub(r"\w+|\u2019", lambda word: _undisguised(word[0]), plain)
 
 
