@@ -32,7 +32,7 @@ IDLE_SECONDS = 600
 
 _MAX_HANDLERS = 64
 _LASTING = 0  # The slot of the handler that keeps the warm state. The others are spare.
-_SPARE_HANDLER_SECONDS = 5  # However busy it is, or steady traffic would keep every one that was ever needed.
+SPARE_HANDLER_SECONDS = 5  # However busy it is, or steady traffic would keep every one that was ever needed.
 _GIVE_WAY_SECONDS = 0.001
 _STUCK_SECONDS = 0.25  # A handler that is free, and takes no waiting caller for this long, is not counted on.
 _WAIT_BEFORE_FORK_SECONDS = 0.005  # Most requests end sooner than a new handler would be ready.
@@ -148,7 +148,7 @@ class _Supervisor:
 
     def _serve_requests(self, slot: int) -> NoReturn:
         """A handler is replaced now and then, and after a large request, which gives its memory back."""
-        is_spare, until = slot != _LASTING, time.monotonic() + _SPARE_HANDLER_SECONDS
+        is_spare, until = slot != _LASTING, time.monotonic() + SPARE_HANDLER_SECONDS
         for _ in range(_REQUESTS_PER_HANDLER):
             self._is_free[slot] = True
             seconds = max(until - time.monotonic(), 0) if is_spare else None
