@@ -14,6 +14,7 @@ with scratch_home() as home:
         (home / store).parent.mkdir(parents=True, exist_ok=True)
         (home / store).touch()
     run(WITSEAL, "policy", "add", "starter")
+    os.environ["WITSEAL_AUTO_APPROVE"] = "ask-before-losing-work"  # Each run overwrites what the last one wrote.
     make_repository(50_000)
     os.environ["WITSEAL_SNAPSHOTS"] = "off"  # snapshots.py measures those.
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from witseal.evidence.typed.actions import Part
 from witseal.filtering.paths import ANY_FOLDERS, Reach, Touched, is_pattern, is_within
+from witseal.paths import is_rebuilt
 from witseal.recorded.content import Effects
-from witseal.risk.places import is_rebuilt
 
 
 def with_changes(

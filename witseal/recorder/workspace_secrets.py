@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import webencodings
 
+from witseal.paths import is_rebuilt
 from witseal.redaction.stored import secrets_in
-from witseal.risk.places import is_rebuilt
 from witseal.risk.secret_names import is_secrets_file
 from witseal.words import word_set
 

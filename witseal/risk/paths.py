@@ -2,6 +2,7 @@
 
 from os.path import normpath
 
+from witseal.paths import is_rebuilt
 from witseal.risk.agent_files import sets_hooks
 from witseal.risk.hosts import host_of, is_this_machine
 from witseal.risk.places import (
@@ -11,7 +12,6 @@ from witseal.risk.places import (
     guarded,
     holds_secrets,
     is_output_folder,
-    is_rebuilt,
     region,
     secret_at,
     special_file,

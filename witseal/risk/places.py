@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from witseal.paths import within
+from witseal.paths import is_rebuilt, within
 from witseal.risk import agent_files
 from witseal.risk.path_lists import PathList, may_match, same_name
 from witseal.risk.project_files import NO_FILES, ProjectFiles
@@ -59,12 +59,6 @@ _STARTUP = PathList("""
     .bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .zlogin .gitconfig
     .config/fish/** .config/git/** .config/autostart/** .config/systemd/** library/launchagents/**
 """)
-# Folders that a build or an install makes again. The second kind are ordinary words, which prove less.
-_REBUILT = word_set("""
-    node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv .next .nuxt .turbo .parcel-cache
-    .terraform DerivedData
-""")
-_LIKELY_REBUILT = word_set("venv dist build out target coverage htmlcov .cache cache")
 _OUTPUT_FOLDERS = word_set(
     "dist build _build out site _site public html book storybook-static test-results allure-report"
 )
@@ -226,12 +220,6 @@ def enclosed(path: str, places: Places, wild: bool = False) -> str | None:
             if len(names) <= len(inner) and all(same_name(a, b, wild) for a, b in zip(names, inner, strict=False)):
                 return place
     return "holds-hooks" if _AGENT_FOLDERS.matches(path.lower().split("/"), wild) else None
-
-
-def is_rebuilt(path: str, *, surely: bool) -> bool:
-    """Whether the last name of a path is that of a folder of build output."""
-    name = path.rstrip("/*").rpartition("/")[2]
-    return name in _REBUILT or name.endswith(".egg-info") or (not surely and name in _LIKELY_REBUILT)
 
 
 def is_output_folder(path: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import IntEnum
 
-from witseal.risk.places import is_rebuilt
+from witseal.paths import is_rebuilt
 from witseal.words import word_set
 
 MAX_IGNORED_TREE_ENTRIES = 1000

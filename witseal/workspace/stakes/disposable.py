@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from witseal.risk.places import is_rebuilt
+from witseal.paths import is_rebuilt
 from witseal.words import word_set
 from witseal.workspace import coverage
 

@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from witseal.paths import within
-from witseal.risk.places import is_rebuilt, region
+from witseal.paths import is_rebuilt, within
+from witseal.risk.places import region
 from witseal.risk.steps.kinds import Derive, Overwrite, Remove, Step, Target, Transfer
 from witseal.workspace.stakes.copies import place_in_git
 from witseal.workspace.stakes.disposable import is_output_name

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from hashlib import sha1, sha256
 from typing import Literal
 
-from witseal.paths import within
-from witseal.risk.places import Places, is_rebuilt, region
+from witseal.paths import is_rebuilt, within
+from witseal.risk.places import Places, region
 from witseal.workspace.git import blob_id
 from witseal.workspace.saving import MAX_FILE_BYTES
 from witseal.workspace.stakes.disposable import is_compiled_program, is_output_folder, is_output_name
