@@ -6,7 +6,7 @@ from harness import BARE_PYTHON, WITSEAL, check, finish, make_repository, run, s
 
 
 def witnessed(*flags: str) -> list[str]:
-    return [WITSEAL, "exec", "--quiet", *flags, "--", "sh", "-c", "date +%N > package1/module1/file_1.py"]
+    return [WITSEAL, "exec", "--quiet", *flags, "--", "sh", "-c", "date +%N >> package1/module1/file_1.py"]
 
 
 with scratch_home() as home:
@@ -14,7 +14,6 @@ with scratch_home() as home:
         (home / store).parent.mkdir(parents=True, exist_ok=True)
         (home / store).touch()
     run(WITSEAL, "policy", "add", "starter")
-    os.environ["WITSEAL_AUTO_APPROVE"] = "ask-before-losing-work"  # Each run overwrites what the last one wrote.
     make_repository(50_000)
     os.environ["WITSEAL_SNAPSHOTS"] = "off"  # snapshots.py measures those.
 
