@@ -13,8 +13,6 @@ import os
 import struct
 import sys
 
-from witseal.process.file_calls import FILE_CALLS, WRITING_FLAGS
-
 _MACHINES = ("x86_64", "i686", "aarch64", "armv8l", "armv7l")
 # A 64-bit process can make the calls of its 32-bit relative too, so each convention is filtered, by its AUDIT_ARCH.
 CALL_NUMBERS = {
@@ -120,6 +118,8 @@ def network_filter() -> bytes:
 
 def native_calls() -> dict[str, int]:
     """The calls that the filter of a run looks at. Empty on a machine for which there is none."""
+    from witseal.process.file_calls import FILE_CALLS  # It imports `typing`, which would slow each confined `exec`.
+
     if (machine := os.uname().machine) not in _RUN_ARCHES:
         return {}
     column = list(_RUN_ARCHES).index(machine)
@@ -135,6 +135,8 @@ def run_filter(outsiders: list[int], *, guards_group: bool) -> bytes:
     or that are aimed at one of the `outsiders`. `guards_group` also holds what would signal a whole process group, for
     a kernel whose Landlock cannot keep that inside.
     """
+    from witseal.process.file_calls import FILE_CALLS, WRITING_FLAGS
+
     allow, hold = _instruction(_RETURN, 0x7FFF0000), _instruction(_RETURN, 0x7FC00000)
     absent = _instruction(_RETURN, 0x00050000 | errno.ENOSYS)
     first, second, third = (_instruction(_LOAD, at) for at in (_FIRST_ARGUMENT, _SECOND_ARGUMENT, _THIRD_ARGUMENT))
